@@ -1,0 +1,1 @@
+"""The Hydra configs: the root, and presets for pipelines, experiments and sweeps."""

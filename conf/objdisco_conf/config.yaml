@@ -1,0 +1,47 @@
+defaults:
+  # Components are not YAML files: the registry adds one option per class. See `objdisco plugins`.
+  - data: demo
+  - detector: null
+  - descriptor: null
+  - labeller: null
+  - quantizer: null
+  - model: null
+  - localizer: null
+  - _self_
+  - listed_components
+  # Presets choose components and fill `tuned`, so they come after the component groups.
+  - pipeline: layout
+  - experiment: null
+  - sweep: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: none
+
+supervised: false
+seed: 0
+n_jobs: null # the cores in use, library threads included; null: all
+
+runs_dir: runs
+cache_dir: null # null: RUNS_DIR/cache
+out: null # null: a new folder in runs_dir
+
+evaluators: null # null: all that the labels allow
+exporters: []
+observers: null # null: all
+figures: true
+objective: null # the metric that a run returns to Hydra's sweeper
+
+plugins: [] # local .py files
+fitted: null # a saved model to apply instead of fitting one
+
+tuned: {} # KIND.NAME.PARAMETER: a preset's value for that component, if it is chosen
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  job:
+    name: objdisco
+    chdir: false
+  callbacks:
+    sweep:
+      _target_: objdisco.cli.sweeping.SweepStart

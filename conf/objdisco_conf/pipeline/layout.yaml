@@ -1,0 +1,8 @@
+# @package _global_
+# Edge points and SIFT, with a model of where the object lies.
+defaults:
+  - override /detector: canny
+  - override /descriptor: sift
+  - override /quantizer: kmeans
+  - override /model: lla_image
+  - override /localizer: moments

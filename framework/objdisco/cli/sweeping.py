@@ -1,0 +1,125 @@
+"""A sweep's start and end, around Hydra's launcher, and one job within it."""
+
+import math
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig, read_write
+
+from objdisco.cli.arguments import quoted
+from objdisco.cli.config import resolved
+from objdisco.cli.failure import explained
+from objdisco.errors import ObjdiscoError
+from objdisco.files import mark, marked_as
+from objdisco.parallel import available_cores
+from objdisco.registry import Registry
+from objdisco.run import Job
+from objdisco.run_folder import RunFolder, check_free, new_folder
+from objdisco.runner import execute, objective_of
+from objdisco.settings import Settings, listed
+from objdisco.sweep import TABLE, JobRecord, Sweep, key_of
+from objdisco.sweep_files import write_overlays, write_table
+
+_VARIED = ".varied"
+_started: list[tuple[Sweep, Any]] = []  # Hydra builds the callback itself, so this is the way back from it
+
+
+class SweepStart(Callback):
+    """Hydra calls this once it knows that it is sweeping, before it writes or launches anything."""
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        try:
+            _started.append(_start(config))
+        except Exception as error:  # Hydra would turn it into a warning, and go on
+            sys.exit(f"Error: {explained(error) or traceback.format_exc()}")
+
+
+def _start(composed: DictConfig) -> tuple[Sweep, Any]:
+    config = resolved(composed)
+    settings = Settings.of(config)
+    registry = Registry(settings.plugins)
+    hooks = registry.hooks(listed(config, "observer", settings.observers, registry))
+    hydra = composed.hydra
+    planned = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
+    overrides = OverridesParser.create().parse_overrides([*planned, *hydra.overrides.task])
+    latest = {override.key_or_group: override for override in overrides}
+    varied = tuple(key for key, override in latest.items() if override.is_sweep_override())
+
+    folder = settings.out or new_folder(settings.runs_dir, "sweep")
+    check_free(folder, "sweep", (folder / TABLE).exists())
+    mark(folder, "sweep")
+    (folder / _VARIED).write_text("\n".join(varied), encoding="utf-8")
+    with read_write(hydra):
+        # Each job's config is composed afresh from these overrides.
+        hydra.overrides.hydra.append(f"hydra.sweep.dir={quoted(folder.absolute())}".replace("${", "\\\\${"))
+        hydra.sweep.dir = str(folder.absolute()).replace("${", "\\${")
+        if _uses_joblib(hydra):
+            hydra.launcher.n_jobs = _concurrent_jobs(hydra, settings)
+    sweep = Sweep(config, settings, folder, varied)
+    hooks.objdisco_sweep_start(sweep=sweep)
+    return sweep, hooks
+
+
+@contextmanager
+def ending() -> Iterator[list[Sweep]]:
+    """Ends the sweep, if the block starts one. Hydra has no callback for a sweep that is cut short."""
+    ended: list[Sweep] = []
+    interrupted = True
+    try:
+        yield ended
+        interrupted = False
+    finally:
+        while _started:
+            sweep, hooks = _started.pop()
+            sweep.interrupted = interrupted
+            sweep.rank()
+            if not interrupted:
+                write_overlays(sweep)
+                write_table(sweep)
+            hooks.objdisco_sweep_end(sweep=sweep)
+            ended.append(sweep)
+
+
+def run_job(composed: DictConfig, hydra: Any) -> float | None:
+    """A failure is recorded and shown, not raised: some sweepers would stop at it."""
+    folder, overrides = Path(hydra.runtime.output_dir), tuple(hydra.overrides.task)
+    keys = (folder.parent / _VARIED).read_text(encoding="utf-8").splitlines()
+    job = Job(folder.parent, folder, overrides, tuple(item for item in overrides if key_of(item) in keys))
+    config, record = resolved(composed), JobRecord.read(folder)
+    if RunFolder(folder).finished and record and record.error is None:
+        if record.overrides != overrides:
+            raise ObjdiscoError(f"out: '{folder.parent}' holds part of another sweep. Choose a new folder.")
+        return objective_of(Settings.of(config), record.metrics)
+
+    record = JobRecord(overrides)
+    if marked_as(folder) is None:
+        mark(folder, "run")
+    record.write(folder)
+    try:
+        if _uses_joblib(hydra):
+            settings = Settings.of(config)
+            config["n_jobs"] = (settings.n_jobs or available_cores()) // _concurrent_jobs(hydra, settings)
+        run = execute(config, Registry(config["plugins"]), overrides, job)
+        record = JobRecord(overrides, None, run.data_digest, run.metrics, run.headline)
+        return objective_of(run.settings, run.metrics)
+    except Exception as error:
+        record.error = explained(error) or f"{type(error).__name__}: {error}"
+        print(f"Error in {job.name}: {explained(error) or traceback.format_exc()}", file=sys.stderr)
+        return math.nan
+    finally:
+        record.write(folder)
+
+
+def _uses_joblib(hydra: Any) -> bool:
+    return "joblib" in hydra.launcher._target_
+
+
+def _concurrent_jobs(hydra: Any, settings: Settings) -> int:
+    cores = settings.n_jobs or available_cores()
+    return cores if hydra.launcher.n_jobs < 1 else min(cores, int(hydra.launcher.n_jobs))

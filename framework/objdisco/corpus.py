@@ -1,0 +1,97 @@
+"""Images as documents of visual words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from objdisco.aliases import Array
+from objdisco.errors import ObjdiscoError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from objdisco.analysis import Analysis
+    from objdisco.stream import ImageStream
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """One image: each region's word (n,) int32, position (n, 2) and size (n,), as `Regions` gives them."""
+
+    words: Array
+    positions: Array
+    sizes: Array
+    source: Analysis | None = None
+
+    @classmethod
+    def from_words(cls, words: Array, positions: Array | None = None) -> Document:
+        """A document with no image behind it, for text or synthetic corpora."""
+        positions = np.full((len(words), 2), 0.5) if positions is None else positions
+        sizes = np.full(len(words), 0.1, np.float32)
+        return cls(np.asarray(words, np.int32), np.asarray(positions, np.float32), sizes)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    @property
+    def analysis(self) -> Analysis:
+        """The image behind the words, with its regions and descriptors."""
+        if self.source is None:
+            raise ObjdiscoError("This model needs descriptors, but the document holds only words.")
+        return self.source
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """All training documents as flat arrays: image i has the regions from `offsets[i]` to `offsets[i + 1]`.
+
+    `labels` holds each region's topic (-1: none) when the fit is supervised, and is None otherwise.
+    `codebook` is (n_words, d). `images` streams the same images, in the same order, with their descriptors.
+    """
+
+    words: Array
+    positions: Array
+    sizes: Array
+    offsets: Array
+    n_words: int
+    labels: Array | None = None
+    codebook: Array | None = None
+    images: ImageStream | None = None
+
+    @classmethod
+    def from_documents(
+        cls, documents: Sequence[Document], n_words: int, labels: Sequence[Array] | None = None
+    ) -> Corpus:
+        return cls(
+            np.concatenate([document.words for document in documents]),
+            np.concatenate([document.positions for document in documents]),
+            np.concatenate([document.sizes for document in documents]),
+            np.cumsum([0, *map(len, documents)]),
+            n_words,
+            None if labels is None else np.concatenate(labels).astype(np.int32),
+        )
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, index: int) -> Document:
+        span = slice(self.offsets[index], self.offsets[index + 1])
+        source = None if self.images is None else self.images[index]
+        return Document(self.words[span], self.positions[span], self.sizes[span], source)
+
+    def __iter__(self) -> Iterator[Document]:
+        return (self[index] for index in range(len(self)))
+
+    def counts(self, weights: Array | None = None) -> csr_array:
+        """(images, n_words) float32 CSR counts with int32 indices. `weights` gives each region's count."""
+        from scipy.sparse import csr_array
+
+        data = np.ones(len(self.words), np.float32) if weights is None else weights.astype(np.float32)
+        parts = data, self.words.astype(np.int32), self.offsets.astype(np.int32)
+        counts = csr_array(parts, shape=(len(self), self.n_words))
+        counts.sum_duplicates()
+        return counts

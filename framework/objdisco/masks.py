@@ -1,0 +1,65 @@
+"""Label images and masks between the working size and the original size."""
+
+from typing import TypedDict
+
+import numpy as np
+from pycocotools import mask as coco_mask
+
+from objdisco.aliases import Array
+
+
+class Rle(TypedDict):
+    """COCO's compressed run-length encoding. `size` is [height, width]."""
+
+    size: list[int]
+    counts: str
+
+
+def nearest_indices(n_source: int, n_target: int) -> Array:
+    """For each of `n_target` cells along an axis, the source cell that holds its centre."""
+    return (2 * np.arange(n_target) + 1) * n_source // (2 * n_target)
+
+
+def resize_labels(labels: Array, shape: tuple[int, int]) -> Array:
+    """Nearest-neighbour resize of an (h, w, ...) array of any type."""
+    if labels.shape[:2] == shape:
+        return labels
+    widened = labels.take(nearest_indices(labels.shape[1], shape[1]), axis=1)
+    return widened.take(nearest_indices(labels.shape[0], shape[0]), axis=0)
+
+
+def encode_mask(mask: Array, shape: tuple[int, int]) -> Rle:
+    """The RLE of `resize_labels(mask, shape)`, without building that image: it may be 50 megapixels."""
+    height, width = shape
+    columns = mask.T[nearest_indices(mask.shape[1], width)]
+    x, row = np.nonzero(np.diff(columns.astype(bool), axis=1, prepend=False, append=False))
+    first_y = np.searchsorted(nearest_indices(mask.shape[0], height), np.arange(mask.shape[0] + 1))
+    # Two changes at one position cancel: a row that vanished, or a run that goes on in the next column.
+    positions, repeats = np.unique(x * height + first_y[row], return_counts=True)
+    changes = positions[(repeats % 2 == 1) & (positions < height * width)]
+    runs = np.diff(changes, prepend=0, append=height * width)
+    encoded = coco_mask.frPyObjects({"size": [height, width], "counts": runs.tolist()}, height, width)
+    return {"size": [height, width], "counts": encoded["counts"].decode("ascii")}
+
+
+def decode_mask(rle: Rle) -> Array:
+    """(height, width) bool."""
+    return np.asarray(coco_mask.decode(rle), dtype=bool)
+
+
+def mask_area(rle: Rle) -> int:
+    return int(coco_mask.area(rle))
+
+
+def mask_box(rle: Rle) -> Array:
+    """The tight box as x0, y0, x1, y1, with the maximum exclusive."""
+    x, y, width, height = coco_mask.toBbox(rle)
+    return np.array([x, y, x + width, y + height])
+
+
+def box_iou(first: Array, second: Array) -> Array:
+    """(n, m) intersection over union of (n, 4) and (m, 4) boxes given as x0, y0, x1, y1."""
+    sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
+    shared = sides.clip(min=0).prod(axis=2)
+    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first, second)]
+    return np.asarray(shared / np.maximum(areas[0][:, None] + areas[1] - shared, 1e-12))

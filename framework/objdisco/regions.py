@@ -1,0 +1,228 @@
+"""Sets of image regions. Per-pixel values pool into them, and per-region values paint back.
+
+Every grid, whatever its size, covers the whole image. Positions are (x, y) shares of the width and height.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from objdisco.aliases import Array
+from objdisco.masks import resize_labels
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def _csr(*arguments: Any, shape: tuple[int, int]) -> csr_array:
+    from scipy.sparse import csr_array
+
+    return csr_array(arguments, shape=shape)
+
+
+def _one_hot(indices: Array, n_columns: int) -> csr_array:
+    """(len(indices), n_columns) with a one in each row; a negative index gives an empty row."""
+    weights = (indices >= 0).astype(np.float32)
+    return _csr(weights, indices.clip(min=0), np.arange(len(indices) + 1), shape=(len(indices), n_columns))
+
+
+class Regions(ABC):
+    """The regions of one image: `Discs` or `Segments`."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, int]:
+        """The (h, w) at which the detector worked."""
+
+    @property
+    @abstractmethod
+    def centres(self) -> Array:
+        """(n, 2) float32 positions."""
+
+    @property
+    @abstractmethod
+    def sizes(self) -> Array:
+        """(n,) float32: the square root of each region's share of the image."""
+
+    @abstractmethod
+    def _sum(self, shape: tuple[int, int], cells: Any) -> Array:
+        """(n, c) sums over each region of (h * w, c) values, dense or sparse."""
+
+    @abstractmethod
+    def _mean_over_regions(self, values: Array, shape: tuple[int, int]) -> Array:
+        """(h, w, c) from (n, c)."""
+
+    def pool(self, values: Array) -> Array:
+        """(n, c) float32 means of an (h, w, c) grid of any size, or (n,) means of an (h, w) one."""
+        shape = values.shape[0], values.shape[1]
+        sums = self._sum(shape, values.reshape(shape[0] * shape[1], -1).astype(np.float32, copy=False))
+        areas = self._sum(shape, np.ones((shape[0] * shape[1], 1), np.float32))
+        return (sums / np.maximum(areas, 1e-12)).astype(np.float32).reshape(len(self), *values.shape[2:])
+
+    def histogram(self, labels: Array, n_bins: int) -> Array:
+        """(n, n_bins) float32 shares of each label of an (h, w) grid. Negative labels are not counted."""
+        counts = self._sum((labels.shape[0], labels.shape[1]), _one_hot(labels.ravel(), n_bins))
+        return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-12), dtype=np.float32)
+
+    def paint(self, values: Array, shape: tuple[int, int] | None = None) -> Array:
+        """(h, w, c) or (h, w) float32: at each pixel, the mean over the regions that hold it, or else 0."""
+        shape = shape or self.shape
+        columns = np.asarray(values, dtype=np.float32).reshape(len(self), int(np.prod(values.shape[1:])))
+        return self._mean_over_regions(columns, shape).reshape(shape + values.shape[1:])
+
+
+@dataclass(eq=False)
+class Discs(Regions):
+    """Discs at `points` (n, 2) with `radii` (n,), in pixels of an (h, w) `frame`. Pixel 0 spans 0 to 1."""
+
+    frame: tuple[int, int]
+    points: Array
+    radii: Array
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.frame
+
+    @property
+    def centres(self) -> Array:
+        return np.asarray(self.points / self.frame[::-1], dtype=np.float32)
+
+    @property
+    def sizes(self) -> Array:
+        return np.asarray(self.radii * np.sqrt(np.pi / (self.frame[0] * self.frame[1])), dtype=np.float32)
+
+    def _spans(self, shape: tuple[int, int]) -> tuple[Array, Array, Array, Array]:
+        """Each disc's rows as (disc, y, x0, x1). A disc smaller than a cell still holds one."""
+        height, width = shape
+        scale = np.array([width, height]) / self.frame[::-1]
+        (x, y), (rx, ry) = (self.points * scale).T, np.maximum(self.radii * scale[:, None], 1e-6)
+        top = np.minimum(np.ceil(y - ry - 0.5), np.floor(y)).clip(0, height - 1).astype(np.intp)
+        n_rows = np.maximum(np.floor(y + ry - 0.5), np.floor(y)).clip(0, height - 1).astype(np.intp) - top + 1
+        disc = np.repeat(np.arange(len(self)), n_rows)
+        row = _ranges(top, n_rows)
+        x, half = x[disc], rx[disc] * np.sqrt((1 - ((row + 0.5 - y[disc]) / ry[disc]) ** 2).clip(min=0))
+        left = np.minimum(np.ceil(x - half - 0.5), np.floor(x)).clip(0, width - 1).astype(np.intp)
+        right = np.maximum(np.floor(x + half - 0.5), np.floor(x)).clip(0, width - 1).astype(np.intp) + 1
+        return disc, row, left, right
+
+    def _sum(self, shape: tuple[int, int], cells: Any) -> Array:
+        disc, row, left, right = self._spans(shape)
+        members = _ranges(row * shape[1] + left, right - left)
+        offsets = np.append(0, np.bincount(disc, right - left, len(self)).cumsum()).astype(np.intp)
+        weights = np.ones(len(members), np.float32)
+        return _dense(_csr(weights, members, offsets, shape=(len(self), cells.shape[0])) @ cells)
+
+    def _mean_over_regions(self, values: Array, shape: tuple[int, int]) -> Array:
+        # Mark where each row of a disc starts and ends, and let a running sum fill it in.
+        disc, row, left, right = self._spans(shape)
+        start, n_cells = row * (shape[1] + 1), shape[0] * (shape[1] + 1)
+        steps = [
+            np.bincount(start + left, column, n_cells) - np.bincount(start + right, column, n_cells)
+            for column in (*values.T[:, disc], np.ones(len(disc)))
+        ]
+        sums = np.reshape(steps, (-1, shape[0], shape[1] + 1)).cumsum(axis=2)[..., :-1]
+        means = sums[:-1] * ((sums[-1] > 0.5) / np.maximum(sums[-1], 1))
+        return np.ascontiguousarray(means.transpose(1, 2, 0), dtype=np.float32)
+
+
+@dataclass(eq=False)
+class Segments(Regions):
+    """Regions that may overlap, each a union of small atoms: a soup, grid boxes or ViT patches.
+
+    `atoms` is an (h, w) image of atom indices, and `membership` a float32 CSR matrix (regions, atoms) of ones.
+    `groups` (n,) says which segmentation each region came from.
+    """
+
+    atoms: Array
+    membership: csr_array
+    groups: Array
+
+    @classmethod
+    def from_partitions(cls, atoms: Array, partitions: Sequence[Array] | Array) -> Segments:
+        """From segmentations that each give a label per atom. A negative label leaves an atom out."""
+        n_atoms = len(partitions[0]) if len(partitions) else int(atoms.max()) + 1
+        labels = np.asarray(partitions, dtype=np.int64).reshape(-1, n_atoms)
+        group, atom = np.nonzero(labels >= 0)
+        stride = int(labels.max(initial=0)) + 1
+        keys, region = np.unique(group * stride + labels[group, atom], return_inverse=True)
+        membership = _csr(np.ones(len(atom), np.float32), (region, atom), shape=(len(keys), n_atoms))
+        compact = atoms.astype(np.int16 if n_atoms < 2**15 else np.int32)
+        return cls(compact, membership, (keys // stride).astype(np.int32))
+
+    @classmethod
+    def from_label_images(cls, images: Sequence[Array]) -> Segments:
+        """From (h, w) label images of one size. The atoms are their intersections."""
+        atoms = np.zeros(images[0].size, np.int64)
+        for image in images:
+            keys = atoms * (int(image.max()) + 2) + image.ravel().clip(min=-1) + 1
+            _, first, atoms = np.unique(keys, return_index=True, return_inverse=True)
+        return cls.from_partitions(atoms.reshape(images[0].shape), [image.ravel()[first] for image in images])
+
+    def __len__(self) -> int:
+        return int(self.membership.shape[0])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.atoms.shape[0], self.atoms.shape[1]
+
+    @property
+    def n_atoms(self) -> int:
+        return int(self.membership.shape[1])
+
+    @cached_property
+    def atom_areas(self) -> Array:
+        """(n_atoms,) in pixels of `atoms`."""
+        return np.bincount(self.atoms.ravel(), minlength=self.n_atoms)
+
+    @cached_property
+    def centres(self) -> Array:
+        y, x = np.indices(self.shape).reshape(2, -1) + 0.5
+        sums = np.stack([np.bincount(self.atoms.ravel(), axis, self.n_atoms) for axis in (x, y)], axis=1)
+        areas = np.maximum(self.membership @ self.atom_areas, 1)
+        return np.asarray(self.membership @ sums / areas[:, None] / self.shape[::-1], dtype=np.float32)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.asarray(np.sqrt(self.membership @ self.atom_areas / self.atoms.size), dtype=np.float32)
+
+    def mask(self, index: int) -> Array:
+        """(h, w) bool mask of one region."""
+        return np.asarray(self.membership[[index]].toarray()[0].astype(bool)[self.atoms])
+
+    def atom_means(self, values: Array) -> Array:
+        """(n_atoms, c): `paint` before it is spread over the pixels."""
+        cover = np.maximum(self.membership.sum(axis=0), 1)
+        return np.asarray(self.membership.T @ values / cover[:, None], dtype=np.float32)
+
+    def _sum(self, shape: tuple[int, int], cells: Any) -> Array:
+        # Atoms and cells meet on the finer of the two grids, so that no atom is left without a cell.
+        fine = max(shape[0], self.shape[0]), max(shape[1], self.shape[1])
+        overlap = _one_hot(resize_labels(self.atoms, fine).ravel(), self.n_atoms).T
+        if fine != shape:
+            cell = resize_labels(np.arange(cells.shape[0]).reshape(shape), fine)
+            overlap = overlap @ _one_hot(cell.ravel(), cells.shape[0])
+        return np.asarray(self.membership @ _dense(overlap @ cells))
+
+    def _mean_over_regions(self, values: Array, shape: tuple[int, int]) -> Array:
+        return self.atom_means(values).take(resize_labels(self.atoms, shape), axis=0)
+
+
+def _ranges(starts: Array, lengths: Array) -> Array:
+    """The concatenation of `arange(start, start + length)`."""
+    return np.asarray(np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths))
+
+
+def _dense(matrix: Any) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())

@@ -1,0 +1,119 @@
+"""A run's folder: claiming it, and reading it back."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from objdisco.errors import ObjdiscoError
+from objdisco.figures import Curve
+from objdisco.files import mark, marked_as, write_whole
+
+PREDICTIONS = "predictions.json"
+STAGED_PREDICTIONS = ".predictions.partial"
+_OUTPUT_FILES = ("metrics.json", "curves.json", "skipped.json", "report.html", STAGED_PREDICTIONS)
+_OUTPUT_FOLDERS = ("labelmaps", "figures", "model", "exports")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """The files of one run."""
+
+    path: Path
+
+    @classmethod
+    def open(cls, path: Path | str) -> RunFolder:
+        """A finished run's folder."""
+        folder = cls(Path(path))
+        if not folder.finished:
+            problem = "did not finish" if marked_as(folder.path) == "run" else "is not a run's folder"
+            raise ObjdiscoError(f"'{path}' {problem}: it has no {PREDICTIONS}.")
+        return folder
+
+    @property
+    def finished(self) -> bool:
+        return (self.path / PREDICTIONS).is_file()
+
+    @property
+    def model(self) -> Path:
+        return self.path / "model"
+
+    def label_map(self, file_name: str) -> Path:
+        return self.path / "labelmaps" / f"{file_name}.png"
+
+    def figure(self, name: str) -> Path:
+        return self.path / "figures" / f"{name}.png"
+
+    def config(self) -> dict[str, Any]:
+        return dict(yaml.safe_load((self.path / "config.yaml").read_bytes()))
+
+    def predictions(self) -> dict[str, Any]:
+        """The COCO data set of the predicted images."""
+        return dict(self.read_json(PREDICTIONS if self.finished else STAGED_PREDICTIONS))
+
+    def metrics(self) -> dict[str, float]:
+        return dict(self.read_json("metrics.json"))
+
+    def curves(self) -> list[Curve]:
+        return [Curve(**curve) for curve in self.read_json("curves.json")]
+
+    def read_json(self, name: str) -> Any:
+        try:
+            return json.loads((self.path / name).read_bytes())
+        except ValueError as error:
+            raise ObjdiscoError(f"'{self.path / name}' is damaged: {error}.") from None
+
+    def write_json(self, name: str, content: Any) -> None:
+        write_whole(self.path / name, json.dumps(content, indent=1, allow_nan=False))
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Hold the folder for this run. It must be new, empty, or an unfinished run, which starts again."""
+        from filelock import FileLock, Timeout
+
+        check_free(self.path, "run", self.finished)
+        mark(self.path, "run")
+        try:
+            lock = FileLock(self.path / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise ObjdiscoError(f"out: another run is writing to '{self.path}'.") from None
+        with lock:
+            check_free(self.path, "run", self.finished)
+            for name in _OUTPUT_FILES:
+                (self.path / name).unlink(missing_ok=True)
+            for name in _OUTPUT_FOLDERS:
+                shutil.rmtree(self.path / name, ignore_errors=True)
+            yield
+
+
+def check_free(path: Path, kind: str, finished: bool) -> None:
+    """Refuse a folder that holds anything but an unfinished run or sweep of ours."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    if marked_as(path) != kind:
+        raise ObjdiscoError(f"out: '{path}' already exists and is not empty. Choose a new folder.")
+    if finished:
+        raise ObjdiscoError(f"out: '{path}' holds a finished {kind}. Choose a new folder, or delete that one.")
+
+
+def new_folder(parent: Path, label: str) -> Path:
+    """Create a folder named after the time, which no other process has."""
+    stem = f"{time.strftime('%Y-%m-%d_%H-%M-%S')}_{label}"
+    parent.mkdir(parents=True, exist_ok=True)
+    for attempt in itertools.count(1):
+        path = parent / (stem if attempt == 1 else f"{stem}_{attempt}")
+        try:
+            path.mkdir()
+        except FileExistsError:
+            continue
+        break
+    return path

@@ -1,0 +1,182 @@
+"""The kinds of component, in the order that data flows through them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from objdisco.aliases import Array, NonNegativeInt
+from objdisco.components import Component
+
+if TYPE_CHECKING:
+    from objdisco.analysis import Analysis
+    from objdisco.corpus import Corpus, Document
+    from objdisco.dataset import Dataset
+    from objdisco.figures import Curve
+    from objdisco.fit_context import FitContext
+    from objdisco.images import ImageContext
+    from objdisco.pipeline import Pipeline
+    from objdisco.prediction import Result
+    from objdisco.regions import Regions
+    from objdisco.run_folder import RunFolder
+    from objdisco.stream import ImageStream
+    from objdisco.topics import Localization, Topics, TopicSet
+
+
+@dataclass(kw_only=True)
+class DatasetReader(Component, ABC):
+    """Lists images and their labels."""
+
+    kind: ClassVar[str] = "data"
+
+    classes: tuple[str, ...] | None = None
+    background: str = "background"
+    split_seed: NonNegativeInt = 0
+
+    @abstractmethod
+    def read(self) -> Dataset:
+        """The data set with all its classes. Callers use `load`."""
+
+    def load(self) -> Dataset:
+        """The data set, with `classes` and `background` applied."""
+        return self.read().keeping(self.classes, self.background)
+
+
+@dataclass
+class Stage(Component, ABC):
+    """A step of the pipeline that works on one image at a time."""
+
+    def fit(self, images: ImageStream, context: FitContext) -> None:
+        """Optional: learn from the training images, whose earlier stages are already fitted."""
+
+
+@dataclass
+class Detector(Stage):
+    kind: ClassVar[str] = "detector"
+
+    @abstractmethod
+    def detect(self, image: ImageContext) -> Regions:
+        """The image's regions. There may be none."""
+
+
+@dataclass
+class Descriptor(Stage):
+    kind: ClassVar[str] = "descriptor"
+
+    @abstractmethod
+    def describe(self, image: ImageContext, regions: Regions) -> Array:
+        """(n, d) vectors. They are cached in the type returned, so uint8 or float16 saves disk."""
+
+
+@dataclass
+class Labeller(Stage):
+    """Gives each training region a topic. It runs only when the fit is supervised."""
+
+    kind: ClassVar[str] = "labeller"
+
+    @abstractmethod
+    def label(self, analysis: Analysis) -> Array:
+        """(n,) topic indices from `analysis.truth`, with -1 for regions to leave out."""
+
+    @abstractmethod
+    def topic_set(self) -> TopicSet:
+        """The classes, then any pseudo-background topics."""
+
+
+@dataclass
+class Quantizer(Stage):
+    kind: ClassVar[str] = "quantizer"
+
+    @abstractmethod
+    def quantize(self, descriptors: Array) -> Array:
+        """(n,) words for one image's (n, d) float32 descriptors."""
+
+    @abstractmethod
+    def codebook(self) -> Array:
+        """(n_words, d) vectors, one for each word."""
+
+
+@dataclass
+class TopicModel(Component, ABC):
+    kind: ClassVar[str] = "model"
+    can_be_supervised: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit(self, corpus: Corpus, context: FitContext) -> None:
+        """Learn the topics. When supervised, they are `context.topic_set`, observed in `corpus.labels`."""
+
+    @abstractmethod
+    def infer(self, document: Document) -> Topics:
+        """The topics of one image, which may have no regions."""
+
+    def object_topics(self, corpus: Corpus) -> Array:
+        """(K,) bool: which discovered topics are things. By default, the half that are most compact."""
+        from objdisco.compactness import compact_topics
+
+        return compact_topics((document, self.infer(document).regions) for document in _spread_over(corpus))
+
+    def word_distributions(self) -> Array | None:
+        """(K, n_words) P(word | topic), if the model has them. Held-out perplexity is scored from these."""
+        return None
+
+
+def _spread_over(corpus: Corpus, limit: int = 500) -> Iterator[Document]:
+    indices = np.linspace(0, len(corpus), min(limit, len(corpus)), endpoint=False)
+    return (corpus[int(index)] for index in indices)
+
+
+@dataclass
+class Localizer(Stage):
+    kind: ClassVar[str] = "localizer"
+
+    @abstractmethod
+    def localize(self, analysis: Analysis) -> Localization:
+        """A label map and scored objects, from `analysis.topics` and whatever else it needs."""
+
+
+@dataclass
+class Evaluator(Component, ABC):
+    """Scores results as they stream past. Topics meet class names here and nowhere else."""
+
+    kind: ClassVar[str] = "evaluator"
+    by_default: ClassVar[bool] = True
+    """False for one that runs only when `evaluators` names it."""
+    headline: ClassVar[tuple[str, ...]] = ()
+    """The metrics to show in the closing summary."""
+
+    @abstractmethod
+    def start(self, dataset: Dataset, pipeline: Pipeline) -> str | None:
+        """Get ready and return None, or return what is lacking, as in "true boxes"."""
+
+    @abstractmethod
+    def update(self, result: Result) -> None:
+        """Take one predicted image. Keep numbers, not the result: collections are large."""
+
+    @abstractmethod
+    def finish(self) -> Mapping[str, float]:
+        """The metrics. Those that are not finite are dropped."""
+
+    def curves(self) -> Iterable[Curve]:
+        """After `finish`: curves to draw, and to overlay across a sweep."""
+        return ()
+
+
+@dataclass
+class Exporter(Component, ABC):
+    kind: ClassVar[str] = "exporter"
+
+    @abstractmethod
+    def export(self, run: RunFolder, destination: Path) -> None:
+        """Write the run's objects into the new folder `destination`."""
+
+
+@dataclass
+class Observer(Component):
+    """Implements life-cycle hooks as methods. Each run gets an instance of its own."""
+
+    kind: ClassVar[str] = "observer"

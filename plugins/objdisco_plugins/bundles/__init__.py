@@ -1,0 +1,1 @@
+"""One entry point per module: each registers a family of components."""

@@ -1,0 +1,1 @@
+"""Other tools' label formats, in and out, and the report."""

@@ -1,0 +1,57 @@
+"""A folder of images, with sub-folders as labels and an optional `boxes.csv`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from objdisco import (
+    Dataset,
+    DatasetReader,
+    Fraction,
+    ObjdiscoError,
+    Sample,
+    Truth,
+    existing_folder,
+    find_images,
+)
+from objdisco_plugins.datasets.boxes_csv import read_boxes
+from objdisco_plugins.datasets.splitting import split_by_content
+
+
+@dataclass(kw_only=True)
+class Folder(DatasetReader):
+    """Every image in and below `root`. It fits on all and predicts all, unless `test_fraction` is set."""
+
+    name = "folder"
+
+    root: Path
+    test_fraction: Fraction = 0.0
+    folder_labels: bool = True
+
+    def read(self) -> Dataset:
+        root = existing_folder(self.root)
+        names = find_images(root)
+        if not names:
+            raise ObjdiscoError(f"There is no image in or below '{self.root}'.")
+        boxes = read_boxes(root / "boxes.csv", names) if (root / "boxes.csv").is_file() else {}
+        labels = {name: name.partition("/")[0] for name in names if self.folder_labels and "/" in name}
+        samples = tuple(Sample(name, root / name, Truth(labels.get(name), boxes.get(name))) for name in names)
+
+        folders = sorted(set(labels.values()))
+        classes = sorted({item.name for objects in boxes.values() for item in objects} or folders)
+        notes = []
+        if folders:
+            shown = ", ".join(folders[:5]) + (", ..." if len(folders) > 5 else "")
+            notes.append(f"Sub-folder names are image labels ({shown}). data.folder_labels=false turns this off.")
+        train, test = samples, samples
+        if self.test_fraction:
+            train, test = split_by_content(samples, self.test_fraction, self.split_seed)
+        return Dataset(train, test, tuple(classes), notes=tuple(notes))
+
+
+@dataclass(kw_only=True)
+class CaltechFaces(Folder):
+    """The faces and backgrounds of Liu, Chen and Chen: a folder with half of each class held out."""
+
+    name = "caltech_faces"
+
+    test_fraction: Fraction = 0.5

@@ -1,0 +1,96 @@
+"""Detectors of discs: on edges, at blobs, or on a grid."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from objdisco import Detector, Discs, ImageContext, ObjdiscoError, PositiveFloat, PositiveInt
+
+_MAX_STRETCH = 4
+
+
+@dataclass
+class _DiscDetector(Detector):
+    """Lengths are in pixels of the image resized to about `size` squared pixels, or to `width` if it is set."""
+
+    size: PositiveInt = 165
+    width: PositiveInt | None = None
+
+    def _frame(self, image: ImageContext) -> tuple[int, int]:
+        if self.width is None:
+            scale = self.size / np.sqrt(image.width * image.height)
+        else:
+            scale = self.width / image.width
+        long_side = round(max(image.width, image.height) * scale)
+        return image.shape_at(min(long_side, _MAX_STRETCH * (self.width or self.size)))
+
+
+@dataclass
+class Canny(_DiscDetector):
+    """Discs of random radius on Canny edge pixels, drawn uniformly or by edge strength."""
+
+    name = "canny"
+
+    n_points: PositiveInt = 1000
+    min_radius: PositiveFloat = 10.0
+    max_radius: PositiveFloat = 30.0
+    sampling: Literal["uniform", "strength"] = "uniform"
+
+    def __post_init__(self) -> None:
+        if self.min_radius > self.max_radius:
+            raise ObjdiscoError("detector.min_radius must not exceed detector.max_radius.")
+
+    def detect(self, image: ImageContext) -> Discs:
+        frame = self._frame(image)
+        smooth = cv2.GaussianBlur(image.grey(frame), (0, 0), 1.0)
+        dx, dy = cv2.Sobel(smooth, cv2.CV_16S, 1, 0), cv2.Sobel(smooth, cv2.CV_16S, 0, 1)
+        strength = cv2.magnitude(dx.astype(np.float32), dy.astype(np.float32)).ravel()
+        # Thresholds follow the image's contrast, above a floor that keeps noise in flat images out.
+        high = max(8.0, float(np.quantile(strength, 0.7)))
+        edges = np.flatnonzero(cv2.Canny(dx, dy, 0.4 * high, high, L2gradient=True))
+
+        rng = image.rng("canny")
+        if len(edges) > self.n_points:
+            weights = strength[edges].astype(float) if self.sampling == "strength" else np.ones(len(edges))
+            edges = edges[np.argsort(rng.exponential(size=len(edges)) / weights)[: self.n_points]]
+        points = np.stack([edges % frame[1], edges // frame[1]], axis=1) + 0.5
+        radii = rng.uniform(self.min_radius, self.max_radius, len(edges))
+        return Discs(frame, points.astype(np.float32), radii.astype(np.float32))
+
+
+@dataclass
+class DifferenceOfGaussians(_DiscDetector):
+    """Lowe's difference-of-Gaussians keypoints: the strongest `n_points`, each with its own scale."""
+
+    name = "dog"
+
+    size: PositiveInt = 320
+    n_points: PositiveInt = 1000
+    contrast: PositiveFloat = 0.02
+
+    def detect(self, image: ImageContext) -> Discs:
+        frame = self._frame(image)
+        found = cv2.SIFT.create(contrastThreshold=self.contrast).detect(image.grey(frame))
+        # OpenCV repeats a point for each of its orientations. Its size is 2 sigma, and SIFT reaches 6 sigma.
+        rows = np.array([(-p.response, p.pt[0] + 0.5, p.pt[1] + 0.5, 3 * p.size) for p in found], np.float32)
+        rows = np.unique(rows.reshape(-1, 4), axis=0)[: self.n_points]
+        return Discs(frame, rows[:, 1:3].copy(), rows[:, 3].copy())
+
+
+@dataclass
+class DenseGrid(_DiscDetector):
+    """Discs of each radius at every `step` pixels."""
+
+    name = "dense"
+
+    step: PositiveInt = 7
+    radii: tuple[PositiveFloat, ...] = (12.0, 24.0)
+
+    def detect(self, image: ImageContext) -> Discs:
+        frame = self._frame(image)
+        counts = [max(1, round(side / self.step)) for side in frame]
+        ys, xs = ((np.arange(n) + 0.5) * side / n for n, side in zip(counts, frame, strict=True))
+        rows = np.stack(np.meshgrid(xs, ys, self.radii), axis=-1).reshape(-1, 3).astype(np.float32)
+        return Discs(frame, rows[:, :2].copy(), rows[:, 2].copy())

@@ -1,0 +1,1 @@
+"""A run's objects in other tools' formats."""

@@ -1,0 +1,1 @@
+"""Labellers: the true topic of each training region."""

@@ -1,0 +1,1 @@
+"""From topics to label maps and scored objects."""
