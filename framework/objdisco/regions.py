@@ -143,11 +143,13 @@ class Segments(Regions):
 
     `atoms` is an (h, w) image of atom indices, and `membership` a float32 CSR matrix (regions, atoms) of ones.
     `groups` (n,) says which segmentation each region came from.
+    `saliency` (n_atoms,), if the detector can tell, says from 0 to 1 how likely each atom is part of an object.
     """
 
     atoms: Array
     membership: csr_array
     groups: Array
+    saliency: Array | None = None
 
     @classmethod
     def from_partitions(cls, atoms: Array, partitions: Sequence[Array] | Array) -> Segments:
