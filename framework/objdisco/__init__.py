@@ -23,10 +23,12 @@ from objdisco.listing import existing_folder, find_images
 from objdisco.masks import Rle, box_iou, decode_mask, encode_mask, resize_labels
 from objdisco.pipeline import Pipeline
 from objdisco.prediction import Detection, Prediction, Result, Skipped
+from objdisco.prediction_reader import PredictedImage
 from objdisco.presets import preset
 from objdisco.regions import Discs, Regions, Segments
 from objdisco.run import Job, Run
 from objdisco.run_folder import RunFolder
+from objdisco.selection import DEFAULT_MIN_SCORE, Selection
 from objdisco.stages import (
     DatasetReader,
     Descriptor,
@@ -45,6 +47,7 @@ from objdisco.topics import Instance, Localization, Topics, TopicSet
 
 __all__ = [
     "BACKGROUND",
+    "DEFAULT_MIN_SCORE",
     "IMAGE_SUFFIXES",
     "VOID",
     "Analysis",
@@ -82,6 +85,7 @@ __all__ = [
     "Pipeline",
     "PositiveFloat",
     "PositiveInt",
+    "PredictedImage",
     "Prediction",
     "Quantizer",
     "Regions",
@@ -91,6 +95,7 @@ __all__ = [
     "RunFolder",
     "Sample",
     "Segments",
+    "Selection",
     "Skipped",
     "Sweep",
     "TopicModel",

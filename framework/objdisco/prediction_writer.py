@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 
 from objdisco.prediction import Result
+from objdisco.prediction_reader import FIRST_LINE
 from objdisco.run_folder import STAGED_PREDICTIONS, RunFolder
 from objdisco.topics import TopicSet
 
@@ -20,8 +21,7 @@ def write_predictions(results: Iterable[Result], topic_set: TopicSet, folder: Ru
         (folder.path / STAGED_PREDICTIONS).open("w", encoding="ascii") as file,
         tempfile.TemporaryFile("w+", encoding="ascii", dir=folder.path) as annotations,
     ):
-        info = '"info": {"description": "objdisco predictions"}'
-        file.write(f'{{{info},\n"categories": {json.dumps(categories)},\n"images": [')
+        file.write(f'{FIRST_LINE}"categories": {json.dumps(categories)},\n"images": [')
         n_objects = 0
         for image_id, result in enumerate(results, start=1):
             prediction = result.prediction

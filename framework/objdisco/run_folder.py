@@ -6,17 +6,21 @@ import itertools
 import json
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import yaml
 
+from objdisco.aliases import Array
 from objdisco.errors import ObjdiscoError
 from objdisco.figures import Curve
 from objdisco.files import mark, marked_as, write_whole
+from objdisco.prediction_reader import PredictedImage, read_predictions
+from objdisco.storage import model_id, saved_topics
+from objdisco.topics import TopicSet
 
 PREDICTIONS = "predictions.json"
 STAGED_PREDICTIONS = ".predictions.partial"
@@ -26,9 +30,10 @@ _OUTPUT_FOLDERS = ("labelmaps", "figures", "model", "exports")
 
 @dataclass(frozen=True)
 class RunFolder:
-    """The files of one run."""
+    """The files of one run. `sources` says where its images are: a folder, or a file or array for each name."""
 
     path: Path
+    sources: Path | Mapping[str, Path | Array] | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def open(cls, path: Path | str) -> RunFolder:
@@ -59,6 +64,22 @@ class RunFolder:
     def predictions(self) -> dict[str, Any]:
         """The COCO data set of the predicted images."""
         return dict(self.read_json(PREDICTIONS if self.finished else STAGED_PREDICTIONS))
+
+    def images(self) -> Iterator[PredictedImage]:
+        """The predicted images with their objects, one at a time."""
+        return read_predictions(self.path / (PREDICTIONS if self.finished else STAGED_PREDICTIONS))
+
+    def source(self, file_name: str) -> Path | Array:
+        """What `load_image` takes to give a predicted image's pixels."""
+        sources = self.sources or Path(self.config()["data"]["root"])
+        return sources / file_name if isinstance(sources, Path) else sources[file_name]
+
+    def topic_set(self) -> TopicSet:
+        """The topics, with any names that they were given after the run."""
+        return saved_topics(self.model)
+
+    def model_id(self) -> str:
+        return model_id(self.model)
 
     def metrics(self) -> dict[str, float]:
         return dict(self.read_json("metrics.json"))

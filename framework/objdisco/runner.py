@@ -84,6 +84,8 @@ def execute(config: Config, registry: Registry, arguments: Sequence[str] = (), j
         plan = error  # a job's failure is recorded like any other
     if out is None:
         run.folder = RunFolder(new_folder(settings.runs_dir, f"{config['data']['name']}_{config['model']['name']}"))
+    if isinstance(plan, _Plan):
+        run.folder = RunFolder(run.folder.path, {sample.file_name: sample.source for sample in plan.dataset.test})
 
     with run.folder.claimed():
         write_whole(run.folder.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from objdisco.aliases import Array, NonNegativeInt
+from objdisco.aliases import Array, Fraction, NonNegativeInt
 from objdisco.components import Component
+from objdisco.selection import DEFAULT_MIN_SCORE, Selection
 
 if TYPE_CHECKING:
     from objdisco.analysis import Analysis
@@ -166,9 +167,18 @@ class Evaluator(Component, ABC):
         return ()
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Exporter(Component, ABC):
+    """Writes a run's objects in some format. `keep` names the topics to write; by default all."""
+
     kind: ClassVar[str] = "exporter"
+
+    min_score: Fraction = DEFAULT_MIN_SCORE
+    keep: tuple[str, ...] | None = None
+
+    def select(self, run: RunFolder) -> Selection:
+        """The run's objects, with `min_score` and `keep` applied, and topics of one name merged."""
+        return Selection(run, self.min_score, self.keep)
 
     @abstractmethod
     def export(self, run: RunFolder, destination: Path) -> None:

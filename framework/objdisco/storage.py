@@ -1,5 +1,6 @@
 """Saved pipelines: `pipeline.json`, and a safetensors file of fitted state for each stage."""
 
+import dataclasses
 import json
 import shutil
 import uuid
@@ -12,7 +13,7 @@ from objdisco import codec
 from objdisco.analysis import OUTPUTS
 from objdisco.components import build, parameters_of, state_of
 from objdisco.errors import ObjdiscoError
-from objdisco.files import mark
+from objdisco.files import mark, write_whole
 from objdisco.fingerprint import digest
 from objdisco.pipeline import Pipeline
 from objdisco.registry import Registry
@@ -53,7 +54,7 @@ def save_pipeline(pipeline: Pipeline, folder: Path) -> None:
             stages[kind] = _SavedStage(stage.name, package, parameters_of(stage), digest(state))
         manifest = _Manifest(FORMAT_VERSION, pipeline.seed, topics, stages, "")
         manifest.model_id = _model_id(manifest)
-        (staging / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+        _write_manifest(manifest, staging)
         if folder.exists():
             folder.rmdir()
         staging.rename(folder)
@@ -85,6 +86,21 @@ def load_pipeline(folder: Path, registry: Registry, **settings: Any) -> Pipeline
 def model_id(folder: Path) -> str:
     """What tells one fitted model from every other. It does not depend on the topics' names."""
     return _read_manifest(folder).model_id
+
+
+def saved_topics(folder: Path) -> TopicSet:
+    return _read_manifest(folder).topics
+
+
+def save_names(folder: Path, names: tuple[str, ...]) -> None:
+    """Give a saved model's topics new names, which every later use of the model keeps."""
+    manifest = _read_manifest(folder)
+    manifest.topics = dataclasses.replace(manifest.topics, names=names)
+    _write_manifest(manifest, folder)
+
+
+def _write_manifest(manifest: _Manifest, folder: Path) -> None:
+    write_whole(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
 
 
 def _model_id(manifest: _Manifest) -> str:
