@@ -1,11 +1,13 @@
 """Reads a run's COCO file back, one image at a time."""
 
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from objdisco.aliases import Array
 from objdisco.errors import ObjdiscoError
 from objdisco.prediction import Detection
 
@@ -24,6 +26,12 @@ class PredictedImage:
     score: float
     topic: int
     detections: tuple[Detection, ...]
+
+    def crop(self, pixels: Array, detection: Detection) -> Array:
+        """The part of `pixels`, which are this image's at any size, that the detection's box touches."""
+        scale = pixels.shape[1] / self.width, pixels.shape[0] / self.height
+        x0, y0, x1, y1 = (corner * scale[axis % 2] for axis, corner in enumerate(detection.box))
+        return pixels[int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)]
 
 
 def read_predictions(path: Path) -> Iterator[PredictedImage]:

@@ -1,0 +1,1 @@
+"""`report.html`: one page that shows what a run found."""

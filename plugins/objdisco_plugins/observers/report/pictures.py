@@ -1,0 +1,91 @@
+"""What the page holds of an image: a thumbnail, outlines to draw over it, and crops."""
+
+import base64
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from objdisco import Array, PredictedImage, RunFolder, load_image, resize_labels, resize_smooth
+from objdisco_plugins.outlines import outlines
+
+_THUMBNAIL_SIDE, _CROP_SIDE = 400, 160
+_MAX_OBJECTS = 8
+_MIN_COVER = 0.03
+
+
+@dataclass(frozen=True)
+class Shape:
+    """An object or, with no box, a background topic, whose score is the share of the image that it covers.
+
+    `box` (x, y, width, height) and the SVG `path` are in pixels of the thumbnail.
+    """
+
+    topic: int
+    score: float
+    box: list[float] | None
+    path: str
+
+
+@dataclass(frozen=True)
+class Thumbnail:
+    """`crops` maps a topic to a picture of its best object in the image."""
+
+    name: str
+    score: float
+    width: int
+    height: int
+    uri: str
+    shapes: list[Shape]
+    crops: dict[int, str]
+
+
+def thumbnail(run: RunFolder, image: PredictedImage, background: Collection[int], crop: Collection[int]) -> Thumbnail:
+    """`background` are the topics to outline from the label map, and `crop` those that want a crop."""
+    pixels = load_image(run.source(image.file_name), 1024 if crop else _THUMBNAIL_SIDE).pixels
+    small = _within(pixels, _THUMBNAIL_SIDE)
+    height, width = small.shape[:2]
+    best = {detection.topic: detection for detection in reversed(image.detections)}
+    shapes = []
+    for rank, detection in enumerate(image.detections):
+        if rank < _MAX_OBJECTS or detection is best[detection.topic]:
+            box = np.reshape(detection.box, (2, 2)) * (width / image.width, height / image.height)
+            path = _path(resize_labels(detection.mask, (height, width)))
+            shapes.append(
+                Shape(detection.topic, detection.score, np.r_[box[0], box[1] - box[0]].round(1).tolist(), path)
+            )
+    if background:
+        labels = resize_labels(_read(run.label_map(image.file_name), cv2.IMREAD_UNCHANGED), (height, width))
+        for topic, cover in enumerate(np.bincount(labels.ravel())[1:] / labels.size):
+            if topic in background and cover >= _MIN_COVER:
+                shapes.append(Shape(topic, round(float(cover), 3), None, _path(labels == topic + 1)))
+    crops = {topic: _jpeg_uri(_within(image.crop(pixels, best[topic]), _CROP_SIDE)) for topic in crop}
+    return Thumbnail(image.file_name, image.score, width, height, _jpeg_uri(small), shapes, crops)
+
+
+def figure_uri(path: Path, shows_images: bool) -> str:
+    if shows_images:
+        return _jpeg_uri(_read(path, cv2.IMREAD_COLOR)[..., ::-1], quality=85)
+    return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+
+
+def _read(path: Path, mode: int) -> Array:
+    return np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), mode))
+
+
+def _within(pixels: Array, side: int) -> Array:
+    height, width = pixels.shape[:2]
+    scale = side / max(height, width)
+    return resize_smooth(pixels, (max(1, round(height * scale)), max(1, round(width * scale)))) if scale < 1 else pixels
+
+
+def _jpeg_uri(pixels: Array, quality: int = 72) -> str:
+    _, data = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])
+    return "data:image/jpeg;base64," + base64.b64encode(data.tobytes()).decode()
+
+
+def _path(mask: Array) -> str:
+    polygons = outlines(mask, tolerance=1, holes=True)
+    return "".join(f"M{' '.join(map(str, polygon.ravel().tolist()))}z" for polygon in polygons)
