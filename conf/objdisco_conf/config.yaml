@@ -33,7 +33,11 @@ objective: null # the metric that a run returns to Hydra's sweeper
 plugins: [] # local .py files
 fitted: null # a saved model to apply instead of fitting one
 
-tuned: {} # KIND.NAME.PARAMETER: a preset's value for that component, if it is chosen
+# KIND.NAME.PARAMETER: a preset's value for that component, used only if it is chosen.
+tuned:
+  data:
+    demo:
+      folder: ${runs_dir}/demo
 
 hydra:
   output_subdir: null

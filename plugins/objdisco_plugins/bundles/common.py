@@ -1,6 +1,7 @@
 """What every pipeline uses: data sets, k-means, image-level evaluators, and observers."""
 
 from objdisco import DatasetReader, Evaluator, Observer, Quantizer, hookimpl
+from objdisco_plugins.datasets.demo import Demo
 from objdisco_plugins.datasets.folder import CaltechFaces, Folder
 from objdisco_plugins.datasets.msrc import Msrc
 from objdisco_plugins.datasets.voc import Voc
@@ -14,7 +15,7 @@ from objdisco_plugins.quantizers.kmeans import KMeans
 
 @hookimpl
 def objdisco_datasets() -> list[type[DatasetReader]]:
-    return [Folder, CaltechFaces, Voc, Msrc]
+    return [Demo, Folder, CaltechFaces, Voc, Msrc]
 
 
 @hookimpl

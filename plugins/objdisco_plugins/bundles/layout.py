@@ -1,9 +1,12 @@
 """Points, SIFT, PLSA and latent layouts."""
 
-from objdisco import Descriptor, Detector, Localizer, TopicModel, hookimpl
+from objdisco import Descriptor, Detector, Evaluator, Localizer, TopicModel, hookimpl
 from objdisco_plugins.descriptors.sift import Sift
 from objdisco_plugins.detectors.points import Canny, DenseGrid, DifferenceOfGaussians
 from objdisco_plugins.localizers.moments import Moments
+from objdisco_plugins.evaluators.lla_decision import LlaDecision
+from objdisco_plugins.models.lla import Lla
+from objdisco_plugins.models.lla_image import LlaImage
 from objdisco_plugins.models.plsa import Plsa
 
 
@@ -19,9 +22,14 @@ def objdisco_descriptors() -> list[type[Descriptor]]:
 
 @hookimpl
 def objdisco_models() -> list[type[TopicModel]]:
-    return [Plsa]
+    return [Plsa, Lla, LlaImage]
 
 
 @hookimpl
 def objdisco_localizers() -> list[type[Localizer]]:
     return [Moments]
+
+
+@hookimpl
+def objdisco_evaluators() -> list[type[Evaluator]]:
+    return [LlaDecision]

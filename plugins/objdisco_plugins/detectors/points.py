@@ -19,10 +19,7 @@ class _DiscDetector(Detector):
     width: PositiveInt | None = None
 
     def _frame(self, image: ImageContext) -> tuple[int, int]:
-        if self.width is None:
-            scale = self.size / np.sqrt(image.width * image.height)
-        else:
-            scale = self.width / image.width
+        scale = self.width / image.width if self.width else self.size / np.sqrt(image.width * image.height)
         long_side = round(max(image.width, image.height) * scale)
         return image.shape_at(min(long_side, _MAX_STRETCH * (self.width or self.size)))
 

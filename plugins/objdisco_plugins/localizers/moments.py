@@ -53,6 +53,10 @@ class Moments(Localizer):
             x0, y0, x1, y1 = np.concatenate([means[index] - reach, means[index] + reach]).clip(0, 1).tolist()
             mask = _mask_within(responses[..., things[index]], (x0, y0, x1, y1))
             instances.append(Instance(things[index], topics.score * shares[index], mask, (x0, y0, x1, y1)))
+        scenery = [topic for topic, is_thing in enumerate(analysis.topic_set.is_thing) if not is_thing]
+        if topics.score < 0.5 and scenery and topics.image is not None:
+            # The best box is still given, for ranking, but the image is more likely empty than not.
+            return Localization(label_map, instances, topic=scenery[topics.image[scenery].argmax()])
         return Localization(label_map, instances)
 
     def figures(self, examples: Sequence[Result]) -> Iterable[Figure]:

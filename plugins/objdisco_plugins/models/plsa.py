@@ -33,6 +33,10 @@ class PlsaFit:
     history: list[float] = field(default_factory=list)
 
 
+def has_converged(history: list[float], tolerance: float) -> bool:
+    return len(history) > _MIN_STEPS and abs(history[-1] - history[-2]) < tolerance
+
+
 def run_em(counts: csr_array, n_topics: int, max_steps: int, tolerance: float, context: FitContext) -> PlsaFit:
     """EM from one random start."""
     n_images, n_words = counts.shape
@@ -41,13 +45,11 @@ def run_em(counts: csr_array, n_topics: int, max_steps: int, tolerance: float, c
         normalised(context.rng.random((n_images, n_topics)), axis=1),
     )
     total = float(counts.data.sum(dtype=float))
-    for step in range(max_steps):
+    while len(fit.history) < max_steps and not has_converged(fit.history, tolerance):
         per_image, per_word, log_likelihood = expected_counts(counts, fit.image_topic, fit.word_topic, context)
         fit.word_topic = normalised(per_word, axis=0)  # eq. 2b
         fit.image_topic = normalised(per_image, axis=1)  # eq. 2c
         fit.history.append(log_likelihood / total)
-        if step >= _MIN_STEPS and abs(fit.history[-1] - fit.history[-2]) < tolerance:
-            break
     return fit
 
 
