@@ -7,3 +7,9 @@ defaults:
   - override /quantizer: lexicon
   - override /model: lda
   - override /localizer: responses
+
+tuned:
+  model:
+    # An image's 650 segments overlap, so they overstate the evidence for its topic proportions.
+    lda: {context: 0.5}
+    ctm: {context: 0.5}

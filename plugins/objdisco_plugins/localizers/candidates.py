@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from objdisco import Array, Regions, resize_smooth
+from objdisco import Array, Regions, Segments, resize_labels
 from objdisco_plugins.true_boxes import connected_parts
 
 _LEVELS = (0.85, 0.7, 0.55, 0.4, 0.3, 0.2)  # shares of a topic's highest response in the image
@@ -34,43 +35,52 @@ class Candidate:
         return np.asarray(self.parts == self.index)
 
 
-def response_maps(regions: Regions, probabilities: Array, size_power: float) -> Array:
-    """(h, w, K): at each pixel, the mean of the (n, K) probabilities of the regions that hold it, or else 0.
+@dataclass(frozen=True, eq=False)
+class ResponseMaps:
+    """Each topic's response at each pixel: `values` (cells, K), and the (h, w) image of each pixel's cell."""
 
-    A region's weight is its size to the power `size_power`.
-    """
-    weights = np.maximum(regions.sizes, 1e-3)[:, None] ** size_power
-    maps = regions.paint(probabilities * (weights / weights.max(initial=1e-30)))
-    maps /= np.maximum(maps @ np.ones(maps.shape[2], np.float32), 1e-30)[..., None]
-    return maps
+    values: Array
+    cells: Array
+
+    @classmethod
+    def of(cls, regions: Regions, probabilities: Array, size_power: float) -> "ResponseMaps":
+        """The mean of the (n, K) probabilities of the regions that hold a pixel, or else 0.
+
+        A region's weight is its size to the power `size_power`.
+        """
+        weighted = probabilities * np.maximum(regions.sizes, 1e-3)[:, None] ** size_power
+        if isinstance(regions, Segments):
+            values, cells = regions.atom_means(weighted), regions.atoms.astype(np.intp)
+        else:
+            values = regions.paint(weighted).reshape(-1, weighted.shape[1]).clip(min=0)
+            cells = np.arange(len(values)).reshape(regions.shape)
+        return cls(values / np.maximum(values.sum(axis=1, keepdims=True), 1e-30), cells)
+
+    def __getitem__(self, topic: int) -> Array:
+        return np.asarray(self.values[:, topic].take(self.cells))
+
+    @cached_property
+    def labels(self) -> Array:
+        """(h, w) likeliest topics, with -1 where no region lies."""
+        return np.where(self.values.any(axis=1), self.values.argmax(axis=1), -1).take(self.cells)
+
+    def smoothed(self, topics: Sequence[int]) -> dict[int, Array]:
+        """The small, smooth response of each of `topics` that shows in the image at all."""
+        scale = min(1.0, _LEVEL_SIDE / max(self.cells.shape))
+        height, width = (max(1, round(length * scale)) for length in self.cells.shape)
+        small, peaks = ResponseMaps(self.values, resize_labels(self.cells, (height, width))), self.values.max(axis=0)
+        responses = {k: cv2.GaussianBlur(small[k], (0, 0), 1.5) for k in topics if peaks[k] >= _MIN_PEAK}
+        return {topic: response for topic, response in responses.items() if response.max() >= _MIN_PEAK}
 
 
-def likeliest_topics(maps: Array) -> Array:
-    """(h, w) topics, with -1 where no region lies."""
-    labels = maps.argmax(axis=2)
-    return np.where(np.take_along_axis(maps, labels[..., None], axis=2)[..., 0] > 0, labels, -1)
-
-
-def winning_parts(maps: Array, labels: Array, topics: Sequence[int], min_share: float) -> list[Candidate]:
+def winning_parts(maps: ResponseMaps, topics: Sequence[int], min_share: float) -> list[Candidate]:
     """The paper's candidates: the connected parts of the label map."""
-    present = np.flatnonzero(np.bincount(labels.ravel() + 1)[1:])
+    present = np.flatnonzero(np.bincount(maps.labels.ravel() + 1)[1:])
     return [
         candidate
         for topic in np.intersect1d(present, topics).astype(int).tolist()
-        for candidate in _parts(topic, labels == topic, maps[..., topic], 0.0, min_share)
+        for candidate in _parts(topic, maps.labels == topic, maps[topic], 0.0, min_share)
     ]
-
-
-def smoothed_maps(maps: Array, topics: Sequence[int]) -> dict[int, Array]:
-    """The small, smooth (h, w) response of each of `topics` that shows in the image at all."""
-    scale = min(1.0, _LEVEL_SIDE / max(maps.shape[:2]))
-    shape = max(1, round(maps.shape[0] * scale)), max(1, round(maps.shape[1] * scale))
-    peaks = maps.max(axis=0).max(axis=0)
-    return {
-        topic: cv2.GaussianBlur(resize_smooth(np.ascontiguousarray(maps[..., topic]), shape), (0, 0), 1.5)
-        for topic in topics
-        if peaks[topic] >= _MIN_PEAK
-    }
 
 
 def level_parts(responses: dict[int, Array], min_share: float) -> list[Candidate]:

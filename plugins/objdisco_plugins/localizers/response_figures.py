@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from objdisco import Analysis, Array, Figure, subplots
+from objdisco import Analysis, Figure, subplots
+from objdisco_plugins.localizers.candidates import ResponseMaps
 from objdisco_plugins.topic_titles import topic_titles
 
 _MAX_BARS = 60
 _N_COLUMNS = 4
-_N_MAPS = 11
+_N_MAPS = 7
 
 
 def topic_distribution_figure(analysis: Analysis) -> Figure:
@@ -25,13 +26,13 @@ def topic_distribution_figure(analysis: Analysis) -> Figure:
     return Figure("topic_distribution", canvas)
 
 
-def response_figure(analysis: Analysis, maps: Array) -> Figure:
-    """The image, and the (h, w, K) responses of its strongest topics."""
-    strongest, names = np.argsort(-maps.mean(axis=(0, 1)))[:_N_MAPS], topic_titles(analysis.topic_set)
+def response_figure(analysis: Analysis, maps: ResponseMaps) -> Figure:
+    """The image, and the responses of its strongest topics."""
+    strongest, names = np.argsort(-maps.values.sum(axis=0))[:_N_MAPS], topic_titles(analysis.topic_set)
     canvas, grid = subplots(len(strongest) // _N_COLUMNS + 1, _N_COLUMNS, (2.8, 2.3))
     grid[0, 0].imshow(analysis.image.rgb(analysis.regions.shape))
     for axes, topic in zip(grid.flat[1:], strongest, strict=False):
-        shading = axes.imshow(maps[..., topic], vmin=0, vmax=1, cmap="magma")
+        shading = axes.imshow(maps[topic], vmin=0, vmax=1, cmap="magma")
         axes.set_title(names[topic], parse_math=False)
     for axes in grid.flat:
         axes.set_axis_off()

@@ -25,7 +25,7 @@ from objdisco import (
     fitted,
 )
 from objdisco_plugins.localizers import candidates, learned_confidence, word_confidences
-from objdisco_plugins.localizers.candidates import Candidate
+from objdisco_plugins.localizers.candidates import Candidate, ResponseMaps
 from objdisco_plugins.localizers.response_figures import response_figure, topic_distribution_figure
 from objdisco_plugins.true_boxes import true_boxes
 
@@ -72,26 +72,25 @@ class ResponseLocalizer(Localizer):
 
     def localize(self, analysis: Analysis) -> Localization:
         maps = self._maps(analysis)
-        labels = candidates.likeliest_topics(maps)
         if self.confidence == "learned" and self.scorer_:
             found, features = self._nested_candidates(analysis, maps)
             n_classes = len(analysis.topic_set.names)
             scores = learned_confidence.learned_confidence(self.scorer_, features, _topics(found), n_classes)
             kept, image_score = _distinct(found, scores), float(scores.max(initial=0))
         else:
-            found = candidates.winning_parts(maps, labels, analysis.topic_set.things, self.min_share)
+            found = candidates.winning_parts(maps, analysis.topic_set.things, self.min_share)
             scores = self._scores(analysis, found) if found else np.zeros(0)
             kept, image_score = np.argsort(-scores, kind="stable").tolist(), None
         instances = [Instance(found[i].topic, float(scores[i]), found[i].mask) for i in kept[: self.max_objects]]
-        return Localization(labels, instances, image_score)
+        return Localization(maps.labels, instances, image_score)
 
     def figures(self, examples: Sequence[Result]) -> Iterable[Figure]:
         for example in examples[:1]:
             yield topic_distribution_figure(example.analysis)
             yield response_figure(example.analysis, self._maps(example.analysis))
 
-    def _maps(self, analysis: Analysis) -> Array:
-        return candidates.response_maps(analysis.regions, analysis.topics.regions, self.size_power)
+    def _maps(self, analysis: Analysis) -> ResponseMaps:
+        return ResponseMaps.of(analysis.regions, analysis.topics.regions, self.size_power)
 
     def _scores(self, analysis: Analysis, found: list[Candidate]) -> Array:
         if self.confidence == "voting":
@@ -102,8 +101,8 @@ class ResponseLocalizer(Localizer):
         power = 0 if self.confidence == "mean" else 0.5
         return np.array([candidate.response * candidate.share**power for candidate in found])
 
-    def _nested_candidates(self, analysis: Analysis, maps: Array) -> tuple[list[Candidate], Array]:
-        responses = candidates.smoothed_maps(maps, analysis.topic_set.things)
+    def _nested_candidates(self, analysis: Analysis, maps: ResponseMaps) -> tuple[list[Candidate], Array]:
+        responses = maps.smoothed(analysis.topic_set.things)
         found = candidates.level_parts(responses, self.min_share)
         return found, learned_confidence.candidate_features(found, responses)
 

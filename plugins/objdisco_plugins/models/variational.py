@@ -35,8 +35,8 @@ class VariationalModel(TopicModel, ABC):
     """A mixed-membership model, fitted by variational EM. When supervised, the labels decide the topics.
 
     `smoothing` is a pseudo-count for each word in each topic. Training stops when a pass gains less than
-    `tolerance` in log-likelihood per word. At inference each word counts `word_weight` times, and a region's
-    prior is `context` parts the image's topic proportions, the rest the collection's: 0 judges each word alone.
+    `tolerance` in log-likelihood per word. A region's prior is `context` parts its image's topic proportions,
+    and the rest the collection's: 1 is the plain model, and 0 judges each word alone.
     """
 
     can_be_supervised = True
@@ -45,7 +45,6 @@ class VariationalModel(TopicModel, ABC):
     smoothing: PositiveFloat = 0.05
     max_passes: PositiveInt = 50
     tolerance: NonNegativeFloat = 5e-4
-    word_weight: PositiveFloat = 1.0
     context: Fraction = 1.0
 
     word_topic_: Array = fitted()  # (n_words, K) float32 P(word | topic)
@@ -86,7 +85,6 @@ class VariationalModel(TopicModel, ABC):
     def _fold_in(self, words: Array) -> Array:
         """(K,) one image's topic weights, with the topics held fixed."""
         distinct, counts = word_counts(words)
-        counts *= self.word_weight
         weights, norms = self.frequencies_.astype(np.float32), np.empty_like(counts)
         topic_counts, previous = np.zeros((2, len(weights)), np.float32)
         for _ in range(_MAX_INFERENCE_STEPS):
