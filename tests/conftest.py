@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,13 @@ def real_data():
 @pytest.fixture(autouse=True, scope="session")
 def _no_outside_store():
     os.environ.pop("MLFLOW_TRACKING_URI", None)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium, driven by Playwright. Not per session: its event loop would outlast the browser tests."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is not on PATH")
+    with playwright.sync_playwright() as driver, driver.chromium.launch(executable_path=program) as launched:
+        yield launched

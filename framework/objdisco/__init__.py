@@ -10,7 +10,7 @@ from objdisco.compiled import kernel
 from objdisco.components import Component, fitted
 from objdisco.corpus import Corpus, Document
 from objdisco.dataset import BACKGROUND, VOID, ClassMask, Dataset, Sample, TrueObject, Truth
-from objdisco.decoding import IMAGE_SUFFIXES, Picture, image_size, load_image
+from objdisco.decoding import IMAGE_SUFFIXES, Header, Picture, load_image, read_header
 from objdisco.errors import ObjdiscoError, UnreadableImageError, unknown
 from objdisco.events import Events
 from objdisco.figures import Curve, Figure, plot_curves, subplots, topic_colours
@@ -19,7 +19,7 @@ from objdisco.fingerprint import digest, seeded_rng
 from objdisco.fit_context import FitContext
 from objdisco.hookspecs import hookimpl
 from objdisco.images import FeatureExtractor, ImageContext, resize_smooth
-from objdisco.listing import existing_folder, find_images
+from objdisco.listing import existing_folder, find_files, find_images
 from objdisco.masks import Rle, box_iou, decode_mask, encode_mask, resize_labels
 from objdisco.pipeline import Pipeline
 from objdisco.prediction import Detection, Prediction, Result, Skipped
@@ -44,8 +44,11 @@ from objdisco.stages import (
 from objdisco.stream import ImageStream
 from objdisco.sweep import Sweep
 from objdisco.topics import Instance, Localization, Topics, TopicSet
+from objdisco.tracking_store import LocalStore, mlflow_environment
 
 __all__ = [
+    "LocalStore",
+    "mlflow_environment",
     "BACKGROUND",
     "DEFAULT_MIN_SCORE",
     "IMAGE_SUFFIXES",
@@ -70,6 +73,7 @@ __all__ = [
     "Figure",
     "FitContext",
     "Fraction",
+    "Header",
     "ImageContext",
     "ImageStream",
     "Instance",
@@ -109,15 +113,16 @@ __all__ = [
     "digest",
     "encode_mask",
     "existing_folder",
+    "find_files",
     "find_images",
     "fitted",
     "hookimpl",
-    "image_size",
     "kernel",
     "load_image",
     "mark",
     "plot_curves",
     "preset",
+    "read_header",
     "resize_labels",
     "resize_smooth",
     "seeded_rng",

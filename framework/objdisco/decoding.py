@@ -4,11 +4,14 @@ import functools
 import importlib.util
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from objdisco.aliases import Array
 from objdisco.errors import ObjdiscoError, UnreadableImageError
@@ -18,14 +21,38 @@ IMAGE_SUFFIXES = frozenset(
     | {".heic", ".heif", ".pgm", ".ppm"}
 )
 MAX_PIXELS = 250_000_000
+MAX_FILE_BYTES = 2**30
 MAX_SIDE = 1024
 """Larger images are decoded at this size. No stage works at a finer one."""
 
 # Pillow picks a decoder by content, and some of its others start outside programs.
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "AVIF", "PPM")
 _HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
-_TURNED_ORIENTATIONS = (5, 6, 7, 8)
+_TRANSPOSES = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 Image.MAX_IMAGE_PIXELS = max(MAX_PIXELS, Image.MAX_IMAGE_PIXELS or 0)
+warnings.filterwarnings("ignore", module=r"PIL\.(Image|\w+ImagePlugin)$")  # about metadata that we do not use
+
+
+@dataclass(frozen=True)
+class Header:
+    """`width` and `height` are the upright image's, and `orientation` is EXIF's, from 1 to 8.
+
+    A `plain` file is 8-bit grey or RGB with no EXIF or XMP data, so every program shows the same picture.
+    """
+
+    width: int
+    height: int
+    orientation: int
+    format: str
+    plain: bool
 
 
 @dataclass(frozen=True)
@@ -45,50 +72,64 @@ def load_image(source: Path | str | Array, max_side: int | None = MAX_SIDE) -> P
     return decode(read_bytes(Path(source)), max_side)
 
 
-def image_size(path: Path) -> tuple[int, int]:
-    """The upright width and height, without decoding the pixels."""
-    try:
-        return _upright_size(_open(read_bytes(path)))
-    except (OSError, ValueError, SyntaxError) as error:
-        raise UnreadableImageError(f"damaged: {error}") from None
+def read_header(path: Path) -> Header:
+    """Raises `UnreadableImageError`. A file whose header reads may still be damaged further on."""
+    with _reading(path), path.open("rb") as file, _decoding():
+        return _header(_open(file))
 
 
 def read_bytes(path: Path) -> bytes:
-    try:
+    with _reading(path):
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise UnreadableImageError(f"larger than the limit of {MAX_FILE_BYTES // 2**30} GB")
         return path.read_bytes()
+
+
+def decode(data: bytes, max_side: int | None = MAX_SIDE) -> Picture:
+    with _decoding():
+        image = _open(io.BytesIO(data))
+        header = _header(image)
+        if max_side and max(image.size) > max_side:
+            # A JPEG decodes at 1/2, 1/4 or 1/8 for a fraction of the time. The slack admits 4032 / 4.
+            image.draft(None, _fit(image.size, max_side * 15 // 16))
+        image.load()
+        if header.orientation in _TRANSPOSES and header.format != "TIFF":
+            # Not ImageOps.exif_transpose, which rewrites the EXIF data and fails on some cameras' files.
+            image = image.transpose(_TRANSPOSES[header.orientation])
+        return _picture(image, (header.width, header.height), max_side)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         if not path.parent.is_dir() or not any(path.parent.iterdir()):
             raise ObjdiscoError(f"Cannot read {path}: its folder is gone. Was a drive removed?") from None
         raise UnreadableImageError(f"cannot be read: {error.strerror}") from None
 
 
-def decode(data: bytes, max_side: int | None = MAX_SIDE) -> Picture:
+@contextmanager
+def _decoding() -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):  # Pillow warns about metadata that we do not use
-            image = _open(data)
-            size = _upright_size(image)
-            if max_side and max(image.size) > max_side:
-                # A JPEG decodes at 1/2, 1/4 or 1/8 for a fraction of the time. The slack admits 4032 / 4.
-                image.draft(None, _fit(image.size, max_side * 15 // 16))
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return _picture(image, size, max_side)
+        yield
     except (UnreadableImageError, MemoryError):
         raise
     except Exception as error:  # decoders raise a dozen types for damaged files
         raise UnreadableImageError(f"damaged: {error}") from None
 
 
-def _open(data: bytes) -> Image.Image:
-    if not data:
+def _open(file: BinaryIO) -> Image.Image:
+    start = file.read(12)
+    if not start:
         raise UnreadableImageError("empty file")
     formats: tuple[str, ...] = _FORMATS
-    if data[4:8] == b"ftyp" and data[8:12] in _HEIC_BRANDS:
+    if start[4:8] == b"ftyp" and start[8:] in _HEIC_BRANDS:
         _enable_heic()
         formats += ("HEIF",)
     too_large = UnreadableImageError(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels")
     try:
-        image = Image.open(io.BytesIO(data), formats=formats)
+        image = Image.open(file, formats=formats)
     except Image.UnidentifiedImageError:
         raise UnreadableImageError("not an image, or in a format that is not supported") from None
     except Image.DecompressionBombError:
@@ -107,10 +148,19 @@ def _enable_heic() -> None:
     pillow_heif.register_heif_opener()
 
 
-def _upright_size(image: Image.Image) -> tuple[int, int]:
-    # Pillow reports a TIFF's size already turned, and every other format's as stored.
-    turned = image.getexif().get(ExifTags.Base.Orientation) in _TURNED_ORIENTATIONS
-    return (image.height, image.width) if turned and image.format != "TIFF" else image.size
+def _header(image: Image.Image) -> Header:
+    if image.format == "PNG":
+        image.load()  # its EXIF data may follow the pixels
+    try:
+        exif = image.getexif()
+        orientation = next((known for known in _TRANSPOSES if known == exif.get(ExifTags.Base.Orientation)), 1)
+    except Exception:  # viewers, too, show the pixels of a file with broken EXIF data
+        exif, orientation = Image.Exif(), 1
+    # Pillow turns a TIFF itself, and gives every other format as it is stored.
+    size = image.size[::-1] if orientation >= 5 and image.format != "TIFF" else image.size
+    has_metadata = bool(exif or image.info.keys() & {"exif", "xmp", "photoshop", "comment"})
+    plain = image.mode in ("L", "RGB") and not image.has_transparency_data and not has_metadata
+    return Header(*size, orientation, str(image.format), plain)
 
 
 def _fit(size: tuple[int, int], max_side: int) -> tuple[int, int]:
@@ -148,6 +198,6 @@ def _from_array(array: Array) -> Image.Image:
         array = array[..., 0]
     if not array.size or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (3, 4))):
         raise ObjdiscoError(f"An image array must be (h, w), (h, w, 3) or (h, w, 4), not {array.shape}.")
-    if array.dtype.kind == "i" and array.min() >= 0 and array.max() < 256:
+    if array.dtype.kind in "iu" and array.dtype != np.uint16 and array.min() >= 0 and array.max() < 256:
         array = array.astype(np.uint8)
     return Image.fromarray(array if array.dtype in (np.uint8, np.bool_) else _to_bytes(array))

@@ -1,7 +1,7 @@
 """Finding the images in a folder."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from objdisco.errors import ObjdiscoError
 from objdisco.files import MARKER
 
 # Archivers, NAS boxes and Windows leave thumbnails and deleted files in these.
-_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
+_SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 
 
 def existing_folder(path: Path, key: str = "data.root") -> Path:
@@ -24,34 +24,42 @@ def existing_folder(path: Path, key: str = "data.root") -> Path:
 
 
 def find_images(root: Path) -> list[str]:
-    """The sorted names, relative to `root` and with forward slashes, of the images in and below it.
+    """The names of the images in and below `root`, as `find_files` gives them."""
+    return find_files(root, IMAGE_SUFFIXES)
+
+
+def find_files(root: Path, suffixes: Collection[str]) -> list[str]:
+    """The sorted names, relative to `root` and with forward slashes, of the files with these lower-case suffixes.
 
     Hidden files and folders, and folders that objdisco wrote, are left out. Links are followed, and a folder
     that can be reached in several ways is read once.
     """
     names: list[str] = []
-    seen = set()
-    waiting = [existing_folder(root)]
+    root = existing_folder(root)
+    seen = set(root.resolve().parents)  # a link to one of these is a loop too
+    waiting = [(root, "")]
     while waiting:
-        folder = waiting.pop()
-        if folder.resolve() in seen:
+        folder, prefix = waiting.pop()
+        if (real := folder.resolve()) in seen:
             continue
-        seen.add(folder.resolve())
+        seen.add(real)
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name, reverse=True)
         except OSError as error:
             raise ObjdiscoError(f"Cannot list the folder '{folder}': {error.strerror}.") from None
-        if len(seen) > 1 and any(entry.name == MARKER for entry in entries):
+        if prefix and any(entry.name == MARKER for entry in entries):
             continue
         for entry in entries:
             if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
                 continue
-            path = Path(entry)
-            if os.path.isdir(path):
+            if os.path.isdir(entry):
                 # Links wait until last, so that a folder gets its real name.
-                waiting.insert(0 if entry.is_symlink() else len(waiting), path)
-            elif path.suffix.lower() in IMAGE_SUFFIXES and (entry.is_symlink() or entry.is_file()):
-                names.append(path.relative_to(root.absolute()).as_posix())
+                waiting.insert(0 if entry.is_symlink() else len(waiting), (Path(entry), f"{prefix}{entry.name}/"))
+            # A broken link is listed, so that the run reports it. A pipe or device would never end.
+            elif os.path.splitext(entry.name)[1].lower() in suffixes and (
+                os.path.isfile(entry) or not os.path.exists(entry)
+            ):
+                names.append(prefix + entry.name)
     return sorted(names)
 
 

@@ -10,9 +10,12 @@ import numpy as np
 
 from objdisco.aliases import Array
 from objdisco.masks import Rle, decode_mask, encode_mask, mask_area, mask_box, resize_labels
+from objdisco.selection import DEFAULT_MIN_SCORE
 from objdisco.topics import Localization, Topics, TopicSet
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from objdisco.analysis import Analysis
     from objdisco.dataset import Truth
 
@@ -91,6 +94,19 @@ class Result:
     prediction: Prediction
     truth: Truth = field(repr=False)
     analysis: Analysis = field(repr=False)
+
+    def draw(self, min_score: float | None = None, long_side: int = 640) -> Image:
+        """The image under its objects' masks, boxes and names. By default, the best and those that export keeps."""
+        from objdisco.drawing import draw
+
+        if min_score is None:
+            min_score = min([DEFAULT_MIN_SCORE, *(best.score for best in self.prediction.detections[:1])])
+        image = self.analysis.image
+        return draw(image.rgb(image.shape_at(long_side)), self.prediction, self.analysis.topic_set.names, min_score)
+
+    def _repr_png_(self) -> bytes | None:
+        """How a notebook shows it."""
+        return self.draw()._repr_png_()
 
 
 @dataclass(frozen=True)

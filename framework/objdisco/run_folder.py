@@ -8,7 +8,8 @@ import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +31,14 @@ _OUTPUT_FOLDERS = ("labelmaps", "figures", "model", "exports")
 
 @dataclass(frozen=True)
 class RunFolder:
-    """The files of one run. `sources` says where its images are: a folder, or a file or array for each name."""
+    """The files of one run. `sources` says where its images are: a folder, or a file or array for each name.
+
+    `names` stand in for the topics' saved names.
+    """
 
     path: Path
     sources: Path | Mapping[str, Path | Array] | None = field(default=None, compare=False, repr=False)
+    names: tuple[str, ...] | None = None
 
     @classmethod
     def open(cls, path: Path | str) -> RunFolder:
@@ -71,12 +76,19 @@ class RunFolder:
 
     def source(self, file_name: str) -> Path | Array:
         """What `load_image` takes to give a predicted image's pixels."""
-        sources = self.sources or Path(self.config()["data"]["root"])
+        sources = self.sources or self._data_root
         return sources / file_name if isinstance(sources, Path) else sources[file_name]
+
+    @cached_property
+    def _data_root(self) -> Path:
+        if not (root := self.config()["data"].get("root")):
+            raise ObjdiscoError("its config names no folder of images")
+        return Path(root)
 
     def topic_set(self) -> TopicSet:
         """The topics, with any names that they were given after the run."""
-        return saved_topics(self.model)
+        topic_set = saved_topics(self.model)
+        return replace(topic_set, names=self.names or topic_set.names)
 
     def model_id(self) -> str:
         return model_id(self.model)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +13,13 @@ from pathlib import Path
 import pluggy
 import yaml
 
+from objdisco.cache import Cache
 from objdisco.components import parameters_of
 from objdisco.contracts import fault
 from objdisco.dataset import Dataset
 from objdisco.errors import ObjdiscoError, unknown
 from objdisco.events import Events
+from objdisco.exporting import write_export
 from objdisco.figures import plot_curves
 from objdisco.files import write_whole
 from objdisco.fingerprint import digest
@@ -101,6 +104,7 @@ def execute(config: Config, registry: Registry, arguments: Sequence[str] = (), j
         except BaseException as error:
             hooks.objdisco_run_error(run=run, error=error)
             raise
+    Cache(settings.cache_folder).shrink(settings.cache_limit_gb * 1e9)
     hooks.objdisco_run_end(run=run)
     return run
 
@@ -155,7 +159,8 @@ def _carry_out(plan: _Plan, run: Run, events: Events) -> None:
     if plan.exporters:
         with events.stage("export"):
             for exporter in plan.exporters:
-                exporter.export(folder, folder.path / "exports" / exporter.name)
+                if not write_export(exporter, folder, folder.path / "exports" / exporter.name).n_images:
+                    events.note(f"The {exporter.name} export has no objects at min_score={exporter.min_score:g}.")
 
 
 def _applicable(plan: _Plan, run: Run, events: Events) -> list[Evaluator]:
@@ -191,7 +196,8 @@ def _predict(plan: _Plan, evaluators: list[Evaluator], run: Run) -> list[Result]
 
 def _finish_evaluation(evaluators: list[Evaluator], run: Run, events: Events) -> None:
     for evaluator in evaluators:
-        for name, value in evaluator.finish().items():
+        for label, value in evaluator.finish().items():
+            name = metric_key(label)
             if name in run.metrics:
                 raise fault(evaluator, f"reports '{name}', which another evaluator already does")
             if math.isfinite(value):
@@ -199,6 +205,11 @@ def _finish_evaluation(evaluators: list[Evaluator], run: Run, events: Events) ->
                 events.metric(name, float(value))
         run.headline += [name for name in evaluator.headline if name in run.metrics]
     run.folder.write_json("metrics.json", run.metrics)
+
+
+def metric_key(label: str) -> str:
+    """A key that MLflow accepts too. Other characters, as a class name may have, become their code points."""
+    return re.sub(r"[^\w/. -]|(?<![^/])[./]|/$", lambda match: f"_{ord(match[0]):x}", label)
 
 
 def objective_of(settings: Settings, metrics: dict[str, float]) -> float | None:

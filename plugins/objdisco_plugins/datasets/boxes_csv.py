@@ -2,44 +2,72 @@
 
 import csv
 import io
-import math
-from collections.abc import Collection
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from objdisco import TrueObject
-from objdisco_plugins.datasets.text import malformed, read_text
+from objdisco_plugins.datasets.frames import Box, Frame
+from objdisco_plugins.datasets.image_index import ImageIndex
+from objdisco_plugins.datasets.text import at_line, malformed, read_text, to_number
 
 _COLUMNS = ("filename", "class", "xmin", "ymin", "xmax", "ymax")
+_THOUSANDS = re.compile(r"[1-9]\d?,\d{3}")
 
 
-def read_boxes(path: Path, file_names: Collection[str]) -> dict[str, tuple[TrueObject, ...]]:
+def read_boxes(path: Path, images: ImageIndex) -> dict[str, tuple[TrueObject, ...]]:
     """The objects of each image that has a row. A row with only a file name says that the image has none."""
-    text = read_text(path)
-    header_line = next((line for line in text.splitlines() if line.strip(" ,;\t")), "")
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=max(",;\t", key=header_line.count))
-    rows = ([cell.strip() for cell in row] for row in reader if any(map(str.strip, row)))
-    header = [cell.lower() for cell in next(rows, [])]
-    if wrong := [column for column in _COLUMNS if header.count(column) != 1]:
-        raise malformed(path, reader.line_num or 1, f"the header needs exactly one column named {', '.join(wrong)}")
+    objects: dict[str, list[TrueObject]] = {}
+    frames: dict[str, Frame | None] = {}
+    for line, (written, label, *corners) in _rows(path):
+        with at_line(path, line):
+            # An apostrophe keeps a spreadsheet from taking a name for a formula.
+            name = images.named(written) or images.named(written.removeprefix("'"))
+            if name is None:
+                raise ValueError(f"there is no image '{written}'. Give its path from the folder of {path.name}")
+            if name not in objects:
+                objects[name], frames[name] = [], Frame.of(images.root / name)
+            if label or any(corners):
+                if not label:
+                    raise ValueError("the box has no class")
+                box, frame = _box(corners), frames[name]
+                objects[name].append(TrueObject(label, frame.box(*box) if frame else box))
+    if not objects:
+        raise malformed(path, 1, "there are no rows under the header")
+    return {name: tuple(found) for name, found in objects.items()}
 
-    known = set(file_names)
-    objects: dict[str, tuple[TrueObject, ...]] = {}
-    for row in rows:
-        if any(row[len(header) :]):
-            raise malformed(path, reader.line_num, "the row has more cells than the header")
-        cells = dict(zip(header, row, strict=False))
-        name, label, *corners = (cells.get(column, "") for column in _COLUMNS)
-        name = name if name in known else name.replace("\\", "/").removeprefix("./")
-        if name not in known:
-            raise malformed(path, reader.line_num, f"there is no image '{name}' in the folder")
-        objects.setdefault(name, ())
-        if not label and not any(corners):
-            continue
-        try:
-            x0, y0, x1, y1 = box = tuple(map(float, corners))
-        except ValueError:
-            raise malformed(path, reader.line_num, f"the box {corners} is not four numbers") from None
-        if not (label and all(map(math.isfinite, box)) and x0 < x1 and y0 < y1):
-            raise malformed(path, reader.line_num, "a box needs a class, xmin < xmax and ymin < ymax")
-        objects[name] += (TrueObject(label, (x0, y0, x1, y1)),)
-    return objects
+
+def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line, and its cells in the order of `_COLUMNS`. A title above the header is passed over."""
+    lines = io.StringIO(read_text(path), newline="").readlines()
+    start = next((index for index, line in enumerate(lines) if "xmin" in _column_name(line)), 0)
+    delimiter = max(",;\t", key="".join(lines[start : start + 1]).count)
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    try:
+        header = [_column_name(cell) for cell in next(reader, [])]
+        if wrong := [column for column in _COLUMNS if header.count(column) != 1]:
+            raise malformed(path, start + 1, f"the header needs exactly one column each named {', '.join(wrong)}")
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if any(cells[len(header) :]):
+                raise malformed(path, start + reader.line_num, "the row has more cells than the header")
+            if any(cells):
+                named = dict(zip(header, cells, strict=False))
+                yield start + reader.line_num, [named.get(column, "") for column in _COLUMNS]
+    except csv.Error as error:
+        raise malformed(path, start + reader.line_num, str(error)) from None
+
+
+def _column_name(cell: str) -> str:
+    return re.sub(r"[\s_-]", "", cell.lower())
+
+
+def _box(corners: list[str]) -> Box:
+    for corner in filter(_THOUSANDS.fullmatch, corners):
+        raise ValueError(f"the comma in '{corner}' could mark thousands or decimals. Write it without one")
+    x0, y0, x1, y1 = (to_number(cell.replace(",", "."), key) for key, cell in zip(_COLUMNS[2:], corners, strict=True))
+    if x0 >= x1 or y0 >= y1:
+        raise ValueError("a box needs xmin < xmax and ymin < ymax")
+    if max(x1, y1) <= 1 and (x0, y0, x1, y1) != (0, 0, 1, 1):
+        raise ValueError("the box must be in pixels, not in shares of the image")
+    return x0, y0, x1, y1

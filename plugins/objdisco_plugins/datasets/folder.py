@@ -3,17 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from objdisco import (
-    Dataset,
-    DatasetReader,
-    Fraction,
-    ObjdiscoError,
-    Sample,
-    Truth,
-    existing_folder,
-    find_images,
-)
+from objdisco import Dataset, DatasetReader, Fraction, Sample, Truth, existing_folder
 from objdisco_plugins.datasets.boxes_csv import read_boxes
+from objdisco_plugins.datasets.image_index import ImageIndex
 from objdisco_plugins.datasets.splitting import split_by_content
 
 
@@ -29,10 +21,10 @@ class Folder(DatasetReader):
 
     def read(self) -> Dataset:
         root = existing_folder(self.root)
-        names = find_images(root)
-        if not names:
-            raise ObjdiscoError(f"There is no image in or below '{self.root}'.")
-        boxes = read_boxes(root / "boxes.csv", names) if (root / "boxes.csv").is_file() else {}
+        images = ImageIndex(root)
+        names = images.names
+        table = next(root.glob("[Bb][Oo][Xx][Ee][Ss].[Cc][Ss][Vv]"), None)
+        boxes = read_boxes(table, images) if table else {}
         labels = {name: name.partition("/")[0] for name in names if self.folder_labels and "/" in name}
         samples = tuple(Sample(name, root / name, Truth(labels.get(name), boxes.get(name))) for name in names)
 

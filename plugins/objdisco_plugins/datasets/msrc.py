@@ -1,6 +1,8 @@
 """MSRC v2: images with colour-coded class masks."""
 
+import functools
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +13,6 @@ from objdisco import (
     Array,
     ClassMask,
     Dataset,
-    DatasetReader,
     ObjdiscoError,
     Sample,
     Truth,
@@ -20,9 +21,9 @@ from objdisco import (
     find_images,
     load_image,
     seeded_rng,
-    unknown,
 )
-from objdisco_plugins.datasets.split_lists import read_split
+from objdisco_plugins.datasets.image_index import ImageIndex, note_of, stem_of
+from objdisco_plugins.datasets.split_reader import Split, SplitReader, listed_images
 
 # Horse and mountain are too rare to score, so they are void, as is usual.
 COLOURS = {
@@ -73,46 +74,50 @@ def _code(red: Array, green: Array, blue: Array) -> Array:
 
 
 @dataclass(kw_only=True)
-class Msrc(DatasetReader):
+class Msrc(SplitReader):
     """MSRC v2. `root` holds `Images` and `GroundTruth`; without lists in `Splits`, `split_seed` makes a split."""
 
     name = "msrc"
 
-    root: Path
-    train: str = "train"
     test: str = "test"
 
     def read(self) -> Dataset:
         root = existing_folder(self.root)
         if not (root / "Images").is_dir() or not (root / "GroundTruth").is_dir():
             raise ObjdiscoError(f"data.root: '{self.root}' must hold the folders Images and GroundTruth.")
-        images = {name.rpartition(".")[0]: f"Images/{name}" for name in find_images(root / "Images")}
+        images = ImageIndex(root / "Images")
         masks = {
-            name.rpartition(".")[0].removesuffix("_GT"): MsrcMask(root / "GroundTruth" / name)
+            stem_of(name).removesuffix("_GT"): MsrcMask(root / "GroundTruth" / name)
             for name in find_images(root / "GroundTruth")
         }
-        lists = {
-            path.stem.lower().removeprefix("msrc").removesuffix("list"): path for path in root.glob("Splits/*.txt")
+        notes = note_of((name for name in images.names if stem_of(name) not in masks), "Images with no mask")
+
+        def samples(names: Iterable[str]) -> list[Sample]:
+            return [
+                Sample(f"Images/{name}", images.root / name, Truth(mask=masks.get(stem_of(name)))) for name in names
+            ]
+
+        def listed(path: Path) -> list[Sample]:
+            # Published lists name the BMP files, also for copies that were saved in another format.
+            return samples(listed_images(path, lambda entry: images.with_stem(stem_of(entry))))
+
+        splits: dict[str, Split] = {
+            path.stem.lower().removeprefix("msrc").removesuffix("list"): functools.partial(listed, path)
+            for path in sorted(root.glob("Splits/[!.]*.txt"))
         }
+        if not splits:
+            splits = {split: functools.partial(samples, self._generated(split, images.names)) for split in _SHARES}
+            notes.append("There are no split lists, so the split is made from data.split_seed.")
+        train, test = self.choose(splits, lambda: samples(images.names), notes)
+        return Dataset(train, test, tuple(COLOURS), STUFF, tuple(notes))
 
-        def samples(key: str, split: str) -> tuple[Sample, ...]:
-            stems = read_split(key, split, lists, images) if lists else self._generated(key, split, list(images))
-            return tuple(Sample(images[stem], root / images[stem], Truth(mask=masks.get(stem))) for stem in stems)
-
-        notes = () if lists else ("There are no split lists, so the split is made from data.split_seed.",)
-        return Dataset(samples("data.train", self.train), samples("data.test", self.test), tuple(COLOURS), STUFF, notes)
-
-    def _generated(self, key: str, split: str, stems: list[str]) -> list[str]:
+    def _generated(self, split: str, names: list[str]) -> list[str]:
         """Each of the 20 scene types, which is the number that starts a name, is split in the same shares."""
-        shares = _SHARES | {"all": (0.0, 1.0)}
         scenes = defaultdict(list)
-        for stem in stems:
-            scenes[stem.partition("_")[0]].append(stem)
-        chosen = set()
-        for part in split.split("+"):
-            if part not in shares:
-                raise unknown(f"split for {key}:", part, shares)
-            for scene, members in scenes.items():
-                start, stop = (round(share * len(members)) for share in shares[part])
-                chosen.update(seeded_rng(self.split_seed, scene).permutation(members)[start:stop].tolist())
+        for name in names:
+            scenes[name.partition("_")[0]].append(name)
+        chosen = []
+        for scene, members in scenes.items():
+            start, stop = (round(share * len(members)) for share in _SHARES[split])
+            chosen += seeded_rng(self.split_seed, scene).permutation(members)[start:stop].tolist()
         return sorted(chosen)

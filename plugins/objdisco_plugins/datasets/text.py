@@ -1,15 +1,18 @@
 """Reading label files and split lists."""
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from objdisco import ObjdiscoError
 
-MAX_LABEL_BYTES = 2 * 1024**3
+MAX_LABEL_BYTES = 2**30
 
 
 def read_label_bytes(path: Path) -> bytes:
     if path.stat().st_size > MAX_LABEL_BYTES:
-        raise ObjdiscoError(f"{path} is larger than the limit of {MAX_LABEL_BYTES // 1024**3} GB for a label file.")
+        raise ObjdiscoError(f"{path} is larger than the limit of {MAX_LABEL_BYTES // 2**30} GB for a label file.")
     return path.read_bytes()
 
 
@@ -23,3 +26,25 @@ def read_text(path: Path) -> str:
 
 def malformed(path: Path, line: int, problem: str) -> ObjdiscoError:
     return ObjdiscoError(f"{path}, line {line}: {problem}.")
+
+
+def numbered_lines(path: Path) -> list[tuple[int, str]]:
+    """The lines that are not blank, stripped, each with its number."""
+    lines = enumerate(read_text(path).splitlines(), start=1)
+    return [(number, line.strip()) for number, line in lines if line.strip()]
+
+
+@contextmanager
+def at_line(path: Path, line: int) -> Iterator[None]:
+    """Report a ValueError as a fault of this line."""
+    try:
+        yield
+    except ValueError as error:
+        raise malformed(path, line, str(error)) from None
+
+
+def to_number(text: str, what: str) -> float:
+    with suppress(ValueError):
+        if math.isfinite(value := float(text)) and "_" not in text:
+            return value
+    raise ValueError(f"{what} must be a number such as 12.5, not {text[:40]!r}")

@@ -1,9 +1,9 @@
-"""PASCAL VOC: 2006's text annotations, and the XML of 2007 on."""
+"""PASCAL VOC's folders, and the looser ones that labelling tools write."""
 
-import re
+import functools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 from PIL import Image
@@ -14,115 +14,107 @@ from objdisco import (
     Array,
     ClassMask,
     Dataset,
-    DatasetReader,
     ObjdiscoError,
     Sample,
-    TrueObject,
     Truth,
     existing_folder,
-    find_images,
+    find_files,
 )
-from objdisco_plugins.datasets.split_lists import read_split
-from objdisco_plugins.datasets.text import malformed, read_text
+from objdisco_plugins.datasets.frames import Frame
+from objdisco_plugins.datasets.image_index import ImageIndex, note_of, stem_of
+from objdisco_plugins.datasets.split_reader import Split, SplitReader, listed_images
+from objdisco_plugins.datasets.text import at_line
+from objdisco_plugins.datasets.voc_annotations import read_2006, read_xml
 
-MASK_CLASSES = tuple(
-    [
-        "aeroplane",
-        "bicycle",
-        "bird",
-        "boat",
-        "bottle",
-        "bus",
-        "car",
-        "cat",
-        "chair",
-        "cow",
-        "diningtable",
-        "dog",
-        "horse",
-        "motorbike",
-        "person",
-        "pottedplant",
-        "sheep",
-        "sofa",
-        "train",
-        "tvmonitor",
-    ]
+MASK_CLASSES = (
+    *("aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable", "dog"),
+    *("horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train", "tvmonitor"),
 )
-_BOX_2006 = re.compile(r'Bounding box for object \d+ "PAS([a-z]+)(\w*)".*: \((\d+), (\d+)\) - \((\d+), (\d+)\)')
+_SPLIT_FOLDERS = ("train", "val", "valid", "validation", "test")
 
 
 @dataclass(frozen=True)
 class VocMask(ClassMask):
     path: Path
+    image: Path
 
     def read(self) -> tuple[Array, tuple[str, ...]]:
-        with Image.open(self.path) as image:
-            values = np.asarray(image).astype(np.int16)
-        if values.ndim != 2 or ((values > len(MASK_CLASSES)) & (values != 255)).any():
-            raise ObjdiscoError(f"{self.path} is not a VOC class mask: its values must be 0 to 20, or 255.")
-        return np.select([values == 0, values == 255], [BACKGROUND, VOID], values - 1), MASK_CLASSES
+        try:
+            with Image.open(self.path, formats=["PNG"]) as image:
+                values = np.asarray(image).astype(np.int16)
+            if values.ndim != 2 or ((values > len(MASK_CLASSES)) & (values != 255)).any():
+                raise ValueError("its values must be 0 to 20, or 255")
+            frame = Frame.of(self.image, image.size)
+        except (OSError, ValueError, SyntaxError) as error:
+            raise ObjdiscoError(f"{self.path} is not a usable VOC class mask: {error}.") from None
+        classes = np.select([values == 0, values == 255], [BACKGROUND, VOID], values - 1)
+        return frame.mask(classes) if frame else classes, MASK_CLASSES
 
 
 @dataclass(kw_only=True)
-class Voc(DatasetReader):
-    """PASCAL VOC. `root` holds `Annotations`, `ImageSets`, and `JPEGImages` or `PNGImages`."""
+class Voc(SplitReader):
+    """PASCAL VOC. Labels lie in `Annotations` or beside the images, and splits in `ImageSets` or in sub-folders."""
 
     name = "voc"
 
-    root: Path
-    train: str = "train"
-    test: str = "val"
-
     def read(self) -> Dataset:
         root = existing_folder(self.root)
-        folder = next((name for name in ("JPEGImages", "PNGImages") if (root / name).is_dir()), None)
-        if folder is None:
-            raise ObjdiscoError(f"data.root: '{self.root}' has no JPEGImages or PNGImages folder.")
-        images = {name.rpartition(".")[0]: f"{folder}/{name}" for name in find_images(root / folder)}
-        lists = {path.stem: path for where in ("ImageSets", "ImageSets/Main") for path in (root / where).glob("*.txt")}
-        splits = [read_split(f"data.{key}", getattr(self, key), lists, images) for key in ("train", "test")]
-        samples = {
-            stem: Sample(images[stem], root / images[stem], _truth(root, stem))
-            for stem in dict.fromkeys(splits[0] + splits[1])
-        }
-        classes = sorted({item.name for sample in samples.values() for item in sample.truth.objects or ()})
-        train, test = (tuple(samples[stem] for stem in split) for split in splits)
-        return Dataset(train, test, tuple(classes))
+        folder = _sub_folder(root, "jpegimages", "pngimages", "images") or root
+        images = ImageIndex(folder)
+        labels, notes = _label_files(_sub_folder(root, "annotations"), images)
+        # labelmap.txt is CVAT's. Its masks number the classes in another way.
+        has_masks = folder != root and not (root / "labelmap.txt").exists()
+        if not labels:
+            raise ObjdiscoError(f"data.root: no image in '{self.root}' has a VOC label file. Try data=folder.")
+
+        @functools.cache
+        def sample(name: str) -> Sample:
+            image, label, mask = folder / name, labels.get(name), root / "SegmentationClass" / f"{stem_of(name)}.png"
+            objects = label and (read_xml(label, image) if label.suffix.lower() == ".xml" else read_2006(label))
+            truth = Truth(None, objects, VocMask(mask, image) if has_masks and mask.is_file() else None)
+            return Sample(image.relative_to(root).as_posix(), image, truth)
+
+        def samples(names: Iterable[str]) -> Iterator[Sample]:
+            return map(sample, names)
+
+        def listed(path: Path) -> Iterator[Sample]:
+            return samples(listed_images(path, lambda entry: images.named(entry) or images.with_stem(entry)))
+
+        splits: dict[str, Split] = {name: functools.partial(listed, path) for name, path in _lists(root).items()}
+        for split in () if splits else _SPLIT_FOLDERS:
+            if names := [name for name in images.names if name.lower().startswith(f"{split}/")]:
+                splits[split] = functools.partial(samples, names)
+        train, test = self.choose(splits, lambda: samples(images.names), notes)
+        unlabelled = {item.file_name: None for item in train + test if item.truth.objects is None}
+        notes += note_of(unlabelled, "Images with no label file, which are not scored")
+        classes = sorted({item.name for used in train + test for item in used.truth.objects or ()})
+        return Dataset(train, test, tuple(classes), notes=tuple(notes))
 
 
-def _truth(root: Path, stem: str) -> Truth:
-    xml, text = root / "Annotations" / f"{stem}.xml", root / "Annotations" / f"{stem}.txt"
-    objects = read_xml(xml) if xml.is_file() else read_2006(text) if text.is_file() else None
-    mask = root / "SegmentationClass" / f"{stem}.png"
-    return Truth(None, objects, VocMask(mask) if mask.is_file() else None)
+def _sub_folder(root: Path, *names: str) -> Path | None:
+    folders = {path.name.lower(): path for path in root.iterdir() if path.is_dir()}
+    return next((folders[name] for name in names if name in folders), None)
 
 
-def _box(xmin: float, ymin: float, xmax: float, ymax: float) -> tuple[float, float, float, float]:
-    """VOC's corners are 1-based and inclusive."""
-    return max(0.0, xmin - 1), max(0.0, ymin - 1), xmax, ymax
+def _label_files(annotations: Path | None, images: ImageIndex) -> tuple[dict[str, Path], list[str]]:
+    """Each image's label file, and a note on those that have no image. XML wins over text."""
+    labels, orphans = {}, []
+    for folder, suffix in ((annotations, ".txt"), (images.root, ".xml"), (annotations, ".xml")):
+        for name in find_files(folder, {suffix}) if folder else ():
+            assert folder is not None
+            with at_line(folder / name, 1):
+                image = images.named(stem_of(name)) or images.with_stem(stem_of(name))
+            if image:
+                labels[image] = folder / name
+            else:
+                orphans.append(name)
+    return labels, note_of(orphans, "Label files with no image of the same name")
 
 
-def read_xml(path: Path) -> tuple[TrueObject, ...]:
-    try:
-        root = ElementTree.parse(path).getroot()
-    except ElementTree.ParseError as error:
-        raise malformed(path, error.position[0], str(error)) from None
-    return tuple(
-        TrueObject(
-            item.findtext("name", "").strip(),
-            _box(*(float(item.findtext(f"bndbox/{key}", "")) for key in ("xmin", "ymin", "xmax", "ymax"))),
-            item.findtext("difficult", "").strip() == "1",
-        )
-        for item in root.findall("object")
+def _lists(root: Path) -> dict[str, Path]:
+    """The split lists, without those of single classes, such as `cow_train`."""
+    paths = (
+        path for where in ("/Segmentation", "", "/Main") for path in sorted(root.glob(f"ImageSets{where}/[!.]*.txt"))
     )
-
-
-def read_2006(path: Path) -> tuple[TrueObject, ...]:
-    objects = []
-    for number, line in enumerate(read_text(path).splitlines(), start=1):
-        if line.startswith("Bounding box"):
-            if (match := _BOX_2006.match(line)) is None:
-                raise malformed(path, number, "cannot read the bounding box")
-            objects.append(TrueObject(match[1], _box(*map(float, match.groups()[2:])), "Difficult" in match[2]))
-    return tuple(objects)
+    lists = {path.stem: path for path in paths}
+    return {name: path for name, path in lists.items() if "_" not in name or name.rpartition("_")[2] not in lists}
