@@ -9,9 +9,6 @@ defaults:
 supervised: true
 
 tuned:
-  data:
-    voc:
-      classes: [bicycle, bus, car, cat, cow, dog, horse, motorbike, person, sheep]
   detector:
     ncuts:
       counts: [3, 6, 9, 12, 15, 18, 21, 24, 27, 30, 50]
@@ -28,3 +25,5 @@ tuned:
     ctm: {context: 1.0}
   localizer:
     responses: {confidence: mean, size_power: 0.0, min_share: 0.0, max_objects: 1000}
+  evaluator:
+    voc_ap: {rule: "2006"}

@@ -63,8 +63,9 @@ class Textons(Descriptor):
 
 @dataclass
 class TextonsPlus(Textons):
-    """Texton histograms, with histograms of gradient words at two scales, the mean and spread of the filter
-    responses, and the region's position, shape and surroundings.
+    """Texton histograms with gradient words, filter statistics, and the region's geometry and surroundings.
+
+    The gradient words are clusters of dense SIFT-like patches, with a histogram for each of two scales.
     """
 
     name = "textons_plus"
@@ -86,8 +87,8 @@ class TextonsPlus(Textons):
             self.patch_axes_.append(principal_axes(patches, _N_PATCH_AXES)[1])
             self.gradient_words_.append(kmeans(patches @ self.patch_axes_[-1], self.n_gradient_words, context))
 
-        samples = zip(*images.sample(_N_SCALE_IMAGES).map(self._sample_parts), strict=True)
-        parts = [np.concatenate(rows) for rows in samples]
+        by_part = zip(*images.sample(_N_SCALE_IMAGES).map(self._sample_parts), strict=True)
+        parts = [np.concatenate(rows) for rows in by_part]
         if not len(parts[0]):
             parts = [np.zeros((1, part.shape[1]), np.float32) for part in parts]
         # A histogram is scaled as a whole, or its rarest words would weigh the most.

@@ -32,13 +32,14 @@ from objdisco_plugins.true_boxes import true_boxes
 _MAX_IMAGES = 1000
 _MAX_OVERLAP = 0.3  # between two nested candidates that are both kept
 _MIN_PROBABILITY = 0.005
+_EVEN_VOTES, _EVEN_STRENGTH = 0.02, 0.15  # these score 0.5; they do not change the ranking
 
 
 @dataclass
 class ResponseLocalizer(Localizer):
     """Averages the regions into a response map per topic, and scores the connected parts of the maps.
 
-    `confidence` is `mean` (the paper's mean response), `size` (that, times the root of the part's share of the
+    `confidence` is `mean` (the paper's mean response), `size` (ranks by that, times the root of the part's share of the
     image), `voting`, `nearest` or `learned`. `learned` needs labels, and is `size` without enough of them.
     In the average, a region's weight is its size to the power `size_power`.
     """
@@ -95,11 +96,15 @@ class ResponseLocalizer(Localizer):
     def _scores(self, analysis: Analysis, found: list[Candidate]) -> Array:
         if self.confidence == "voting":
             offsets = self.scorer_.get("offsets")
-            return word_confidences.vote_density(analysis, offsets, _topics(found), _boxes(found))
+            votes = word_confidences.vote_density(analysis, offsets, _topics(found), _boxes(found))
+            return np.asarray(votes / (votes + _EVEN_VOTES))
         if self.confidence == "nearest":
             return word_confidences.instance_likeness(self.scorer_, analysis, _topics(found), _boxes(found))
-        power = 0 if self.confidence == "mean" else 0.5
-        return np.array([candidate.response * candidate.share**power for candidate in found])
+        responses, shares = np.array([(candidate.response, candidate.share) for candidate in found]).T
+        if self.confidence == "mean":
+            return np.asarray(responses)
+        strengths = responses * np.sqrt(shares)
+        return np.asarray(strengths / (strengths + _EVEN_STRENGTH))
 
     def _nested_candidates(self, analysis: Analysis, maps: ResponseMaps) -> tuple[list[Candidate], Array]:
         responses = maps.smoothed(analysis.topic_set.things)

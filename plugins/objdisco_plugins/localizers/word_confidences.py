@@ -25,7 +25,7 @@ def fit_offsets(examples: Iterable[tuple[Array, Array]], n_words: int) -> Array:
     for words, steps in examples:
         np.add.at(sums, words, steps)
         np.add.at(counts, words, 1)
-    return sums / counts[:, None]
+    return np.asarray(sums / counts[:, None])
 
 
 def vote_density(analysis: Analysis, offsets: Array | None, topics: Array, boxes: Array) -> Array:

@@ -1,9 +1,7 @@
 """What LDA and CTM share: everything but the prior on an image's topic proportions."""
 
-import itertools
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -21,11 +19,10 @@ from objdisco import (
     Topics,
     fitted,
 )
-from objdisco_plugins.models.expectation import expected_counts, image_pass, normalised, word_counts
-from objdisco_plugins.quantizers.clustering import kmeans
+from objdisco_plugins.models.expectation import image_pass, normalised, word_counts
+from objdisco_plugins.models.incremental_em import IncrementalEm, smoothed_topics
 
-_N_BATCHES = 4
-_MAX_SEED_VALUES = 3_000_000
+_RESTART_BUDGET, _MAX_STARTS = 4_000_000, 8  # counts times topics: a small corpus gets several starts
 _MAX_PRIOR_IMAGES = 5000
 _MAX_INFERENCE_STEPS = 50
 
@@ -43,8 +40,8 @@ class VariationalModel(TopicModel, ABC):
 
     n_topics: PositiveInt = 20
     smoothing: PositiveFloat = 0.05
-    max_passes: PositiveInt = 50
-    tolerance: NonNegativeFloat = 5e-4
+    max_passes: PositiveInt = 100
+    tolerance: NonNegativeFloat = 2e-4
     context: Fraction = 1.0
 
     word_topic_: Array = fitted()  # (n_words, K) float32 P(word | topic)
@@ -64,8 +61,7 @@ class VariationalModel(TopicModel, ABC):
 
     def fit(self, corpus: Corpus, context: FitContext) -> None:
         if corpus.labels is None:
-            counts = corpus.counts()
-            self._fit_hidden(counts[np.diff(counts.indptr) > 0], context)
+            self._fit_hidden(corpus, context)
         else:
             assert context.topic_set is not None
             self._fit_observed(corpus, corpus.labels, len(context.topic_set))
@@ -100,13 +96,6 @@ class VariationalModel(TopicModel, ABC):
         logs = self._log_proportions(topic_counts)
         return normalised(np.exp(logs - logs.max(axis=1, keepdims=True)), axis=1)
 
-    def _set_topics(self, counts: Array) -> None:
-        """From (n_words, K) counts. Rare topics get less smoothing, so that unseen words do not favour them."""
-        totals = counts.sum(axis=0, dtype=np.float64) + 1e-3
-        self.frequencies_ = totals / totals.sum()
-        smoothed = counts + (self.smoothing * len(totals) * self.frequencies_).astype(np.float32)
-        self.word_topic_ = normalised(smoothed, axis=0)
-
     def _fit_observed(self, corpus: Corpus, labels: Array, n_topics: int) -> None:
         known = labels >= 0
         if not known.any():
@@ -119,48 +108,27 @@ class VariationalModel(TopicModel, ABC):
             cells = rows[known].astype(np.int64) * n_topics + labels[known]
             return np.bincount(cells, minlength=n_rows * n_topics).reshape(n_rows, n_topics)
 
-        self._set_topics(table(corpus.words, corpus.n_words))
+        self.word_topic_, self.frequencies_ = smoothed_topics(table(corpus.words, corpus.n_words), self.smoothing)
         topic_counts = table(np.repeat(np.arange(len(corpus)), np.diff(corpus.offsets)), len(corpus))
         self._start_prior(n_topics)
         self._improve_prior(topic_counts[topic_counts.any(axis=1)][:_MAX_PRIOR_IMAGES], 100)
 
-    def _fit_hidden(self, counts: Any, context: FitContext) -> None:
-        """Incremental EM: the topics are updated after each batch, from every batch's latest counts."""
-        n_images, n_words = counts.shape[0], float(counts.sum())
-        bounds = np.linspace(0, n_images, min(_N_BATCHES, n_images) + 1).astype(int)
-        spans = [slice(start, end) for start, end in itertools.pairwise(bounds)]
-        batches = [counts[span] for span in spans]
-        seeds = _seed_topics(counts, self.n_topics, context)
-        batch_counts = [seeds * (0.1 * n_words / self.n_topics / len(spans))] * len(spans)
-        self._set_topics(sum(batch_counts))
+    def _fit_hidden(self, corpus: Corpus, context: FitContext) -> None:
+        counts = corpus.counts()
+        counts = counts[np.diff(counts.indptr) > 0]
+
+        def warmed_up() -> IncrementalEm:
+            # Variational weights switch an image's small topics off for good, so they wait for settled topics.
+            start = IncrementalEm(counts, self.n_topics, self.smoothing, context)
+            list(start.run(lambda found: normalised(found + 0.1, axis=1), self.max_passes, self.tolerance))
+            return start
+
+        n_starts = int(np.clip(_RESTART_BUDGET // (counts.nnz * self.n_topics), 1, _MAX_STARTS))
+        best = max((warmed_up() for _ in range(n_starts)), key=lambda start: start.history[-1])
         self._start_prior(self.n_topics)
-        topic_counts = np.outer(counts.sum(axis=1), self.frequencies_).astype(np.float32)
-
-        previous = -np.inf
-        for step in range(self.max_passes):
-            log_likelihood = 0.0
-            for index, (span, batch) in enumerate(zip(spans, batches, strict=True)):
-                refined = expected_counts(batch, self._weights(topic_counts[span]), self.word_topic_, context)[0]
-                topic_counts[span], batch_counts[index], gained = expected_counts(
-                    batch, self._weights(refined), self.word_topic_, context
-                )
-                log_likelihood += gained / n_words
-                self._set_topics(sum(batch_counts))
+        self._improve_prior(best.topic_counts[:_MAX_PRIOR_IMAGES], 10)
+        for _ in best.run(self._weights, self.max_passes - len(best.history), self.tolerance):
+            self._improve_prior(best.topic_counts[:_MAX_PRIOR_IMAGES], 2)
+        self.word_topic_, self.frequencies_ = best.topics()
+        for step, log_likelihood in enumerate(best.history):
             context.log("log_likelihood", log_likelihood, step)
-            if abs(log_likelihood - previous) < self.tolerance:
-                break
-            previous = log_likelihood
-            if step % 3 == 2:
-                self._improve_prior(topic_counts[:_MAX_PRIOR_IMAGES], 2)
-        self._improve_prior(topic_counts[:_MAX_PRIOR_IMAGES], 10)
-
-
-def _seed_topics(counts: Any, n_topics: int, context: FitContext) -> Array:
-    """(n_words, K) float32 starting topics: clusters of images, under the Hellinger distance, with noise."""
-    n_images, n_words = counts.shape
-    rows = context.rng.permutation(n_images)[: max(n_topics, _MAX_SEED_VALUES // n_words)]
-    sample = counts[rows].toarray()
-    centres = kmeans(np.sqrt(sample / sample.sum(axis=1, keepdims=True)), n_topics, context)
-    seeds = np.resize(centres**2, (n_topics, n_words)).T + 0.3 / n_words
-    seeds *= context.rng.uniform(0.7, 1.3, seeds.shape)
-    return normalised(np.ascontiguousarray(seeds), axis=0)
