@@ -19,9 +19,11 @@ defaults:
 supervised: false
 seed: 0
 n_jobs: null # the cores in use, library threads included; null: all
+dask_address: null # a Dask scheduler that takes the per-image work, as in tcp://HOST:8786
 
 runs_dir: runs
 cache_dir: null # null: RUNS_DIR/cache
+cache_limit_gb: 20 # after a run, the least recently used entries above this are removed
 out: null # null: a new folder in runs_dir
 
 evaluators: null # null: all that the labels allow

@@ -1,11 +1,13 @@
 """The on-disk cache of per-image results and fits. Several runs may share it."""
 
 import os
+import re
+import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from objdisco import codec
 from objdisco.files import mark, write_whole
@@ -13,7 +15,16 @@ from objdisco.files import mark, write_whole
 T = TypeVar("T")
 
 ENTRY_SUFFIX = ".entry"
+_OUR_FILE = re.compile(r"[0-9a-f]{32}\.entry|\.[0-9a-f]{32}\.partial")
+_ABANDONED_SECONDS = 3600
 _MISSING: Any = object()
+
+
+class Entry(NamedTuple):
+    last_used: float
+    size: int
+    section: str
+    path: str
 
 
 class Cache:
@@ -48,6 +59,30 @@ class Cache:
                 data = codec.dumps(value)
                 write_whole(path, data + _checksum(data))
         return value
+
+    def entries(self) -> Iterator[Entry]:
+        """The files that the cache wrote, with those that a killed process left half-written long ago."""
+        for folder in self.root.glob("*/?") if self.root else ():
+            if folder.is_symlink() or folder.parent.is_symlink() or not folder.is_dir():
+                continue
+            for file in os.scandir(folder):
+                if _OUR_FILE.fullmatch(file.name):
+                    with suppress(FileNotFoundError):  # another run may be shrinking the cache too
+                        status = file.stat()
+                        if file.name.endswith(ENTRY_SUFFIX) or time.time() - status.st_mtime > _ABANDONED_SECONDS:
+                            yield Entry(status.st_mtime, status.st_size, folder.parent.name, file.path)
+
+    def shrink(self, limit: float) -> int:
+        """Remove the least recently used entries until `limit` bytes remain. Returns the bytes removed."""
+        total = sum(entry.size for entry in self.entries())
+        removed = 0
+        for entry in sorted(self.entries()) if total > limit else ():
+            if total - removed <= limit:
+                break
+            with suppress(OSError):  # gone already, or open in another process on Windows
+                os.unlink(entry.path)
+                removed += entry.size
+        return removed
 
     def _path(self, section: str, key: str) -> Path:
         assert self.root is not None

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from objdisco.aliases import Array
 from objdisco.errors import ObjdiscoError, UnreadableImageError
@@ -130,7 +130,7 @@ def _open(file: BinaryIO) -> Image.Image:
     too_large = UnreadableImageError(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels")
     try:
         image = Image.open(file, formats=formats)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise UnreadableImageError("not an image, or in a format that is not supported") from None
     except Image.DecompressionBombError:
         raise too_large from None

@@ -3,11 +3,14 @@
 import functools
 import itertools
 import os
+import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import cv2
@@ -49,51 +52,66 @@ def single_threaded() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Workers:
-    """Up to `n_jobs` local processes."""
+    """Up to `n_jobs` local processes or, given its scheduler's address, a Dask cluster."""
 
     n_jobs: int = 1
+    dask_address: str | None = None
+
+    def check(self, paths: Iterable[Path]) -> None:
+        """Make sure that the workers can do the work, and see these files."""
+        if self.dask_address:
+            from objdisco.cluster import check_cluster
+
+            check_cluster(self.dask_address, paths)
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """Results in order, as they come. `function` and the items are pickled."""
-        if self.n_jobs == 1 or len(items) < 2 * _MIN_ITEMS_PER_WORKER:
+        n_workers = max(1, min(self.n_jobs, len(items) // _MIN_ITEMS_PER_WORKER))
+        run = functools.partial(_run_batch, function)
+        if n_workers == 1 and not self.dask_address:
             for item in items:
-                with single_threaded():
-                    result = function(item)
-                yield result
-        else:
-            yield from itertools.chain.from_iterable(self._map_on_processes(function, items))
-
-    def _map_on_processes(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[list[R]]:
-        from concurrent.futures import BrokenExecutor
-
-        import joblib
-
-        n_workers = min(self.n_jobs, len(items) // _MIN_ITEMS_PER_WORKER)
+                yield from run([item])
+            return
         size = max(1, min(_MAX_BATCH, len(items) // (8 * n_workers)))
-        tasks = (
-            joblib.delayed(_run_batch)(function, items[start : start + size]) for start in range(0, len(items), size)
-        )
-        with joblib.parallel_config(
-            "loky", inner_max_num_threads=1, initializer=_end_with_parent, initargs=(os.getpid(),)
-        ):
-            # Memory-mapped arguments would be read-only, and numba would compile each kernel again for them.
-            parallel = joblib.Parallel(n_workers, return_as="generator", batch_size=1, max_nbytes=None)
-        try:
-            yield from parallel(tasks)
-        except BrokenExecutor as error:
-            raise ObjdiscoError(
-                "A worker process crashed or was killed, perhaps for lack of memory. Finished work is cached: "
-                "run the command again, with a smaller n_jobs."
-            ) from error
+        batches = (items[start : start + size] for start in range(0, len(items), size))
+        if self.dask_address:
+            from objdisco.cluster import map_on_cluster
+
+            yield from itertools.chain.from_iterable(map_on_cluster(self.dask_address, run, batches))
+        else:
+            yield from itertools.chain.from_iterable(_map_on_processes(n_workers, run, batches))
+
+
+def _map_on_processes(n_workers: int, function: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
+    from concurrent.futures import BrokenExecutor
+
+    import joblib
+
+    with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(),)):
+        # Memory-mapped arguments would be read-only, and numba would compile each kernel again for them.
+        parallel = joblib.Parallel(n_workers, return_as="generator", batch_size=1, max_nbytes=None)
+    results = parallel(map(joblib.delayed(function), batches))
+    try:
+        for result in results:  # noqa: UP028 - `yield from` would close it before the warning is silenced
+            yield result
+    except BrokenExecutor as error:
+        raise ObjdiscoError(
+            "A worker process crashed or was killed, perhaps for lack of memory. Finished work is cached: "
+            "run the command again, with a smaller n_jobs."
+        ) from error
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib's advice on tasks that an error has cancelled
+            results.close()
 
 
 def _run_batch(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    cv2.setNumThreads(1)
-    return [function(item) for item in items]
+    with single_threaded():
+        return [function(item) for item in items]
 
 
-def _end_with_parent(parent: int) -> None:
-    """A worker would otherwise outlive a killed run by minutes."""
+def _start_worker(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it: a worker would outlive a killed run by minutes."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
         while os.getppid() == parent:

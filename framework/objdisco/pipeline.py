@@ -51,6 +51,7 @@ class Pipeline:
     seed: int = 0
     n_jobs: int | None = None
     cache_dir: Path | str | None = None
+    dask_address: str | None = None
     events: Events = field(default_factory=Events, repr=False)
     skipped: list[Skipped] = field(default_factory=list, init=False, repr=False)
     """The images that the last `fit` or `predict` could not use."""
@@ -138,7 +139,7 @@ class Pipeline:
 
     @property
     def _workers(self) -> Workers:
-        return Workers(available_cores() if self.n_jobs in (None, -1) else max(1, self.n_jobs or 1))
+        return Workers(available_cores() if self.n_jobs in (None, -1) else max(1, self.n_jobs or 1), self.dask_address)
 
     def _fitted_chain(self) -> Chain:
         if self._chain is None:
@@ -160,7 +161,10 @@ class Pipeline:
     def _usable(self, work: Any, samples: Sequence[Sample]) -> Iterator[tuple[Sample, Any]]:
         """Each sample with what `work` made of it. A string in its place is the reason to skip the image."""
         self.skipped = []
-        outcomes = self._workers.map(work, [sample.source for sample in samples])
+        sources = [sample.source for sample in samples]
+        first_file = next((source for source in sources if isinstance(source, Path) and source.exists()), None)
+        self._workers.check(path for path in (first_file, self._cache.root) if path)
+        outcomes = self._workers.map(work, sources)
         for done, (sample, outcome) in enumerate(zip(samples, outcomes, strict=True), start=1):
             self.events.progress(done, len(samples))
             if isinstance(outcome, str):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_type_hints
 
-from objdisco.aliases import NonNegativeInt, PositiveInt
+from objdisco.aliases import NonNegativeFloat, NonNegativeInt, PositiveInt
 from objdisco.analysis import OUTPUTS
 from objdisco.components import build, convert, defaults_of
 from objdisco.errors import ObjdiscoError, unknown
@@ -27,8 +27,10 @@ class Settings:
     supervised: bool
     seed: NonNegativeInt
     n_jobs: PositiveInt | None
+    dask_address: str | None
     runs_dir: Path
     cache_dir: Path | None
+    cache_limit_gb: NonNegativeFloat
     out: Path | None
     fitted: Path | None
     objective: str | None
@@ -79,6 +81,7 @@ def listed(config: Config, kind: str, names: tuple[str, ...] | None, registry: R
 def pipeline_of(config: Config, settings: Settings, registry: Registry, events: Events) -> Pipeline:
     """The saved pipeline if the config names one, or else a new one."""
     resources: Config = {"n_jobs": settings.n_jobs, "cache_dir": settings.cache_folder, "events": events}
+    resources["dask_address"] = settings.dask_address
     if settings.fitted:
         return load_pipeline(settings.fitted, registry, **resources)
     stages = {kind: chosen(config, kind, registry) for kind in OUTPUTS if kind != "labeller"}

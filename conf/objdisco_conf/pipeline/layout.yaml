@@ -6,3 +6,9 @@ defaults:
   - override /quantizer: kmeans
   - override /model: lla_image
   - override /localizer: moments
+  - override /labeller: overlap
+
+tuned:
+  quantizer:
+    kmeans:
+      n_words: 1000

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
@@ -10,7 +11,7 @@ from hydra.errors import HydraException
 from objdisco.errors import ObjdiscoError
 from objdisco.sweep import key_of
 
-_PATH_KEYS = ("data.root", "out", "runs_dir", "cache_dir", "fitted")
+_PATH_KEYS = ("data.root", "out", "runs_dir", "cache_dir", "fitted", "data.annotations", "data.description")
 _TEXT_KEYS = ("data.train", "data.test", "data.background")
 
 
@@ -29,6 +30,8 @@ def with_paths_quoted(arguments: Sequence[str], sweeping: bool) -> list[str]:
 
 def _quote_path(argument: str, sweeping: bool) -> str:
     key, _, value = argument.partition("=")
+    if key == "data.classes" and value.startswith("[") and (names := text_list(value)):
+        return f"{key}=[{','.join(map(quoted, names))}]"
     is_text = key in _TEXT_KEYS and value.isdigit()
     is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
     if not is_text and (key not in _PATH_KEYS or value in ("", "null") or is_quoted):
@@ -36,6 +39,15 @@ def _quote_path(argument: str, sweeping: bool) -> str:
     if sweeping and key in ("data.root", "fitted") and not Path(value).exists():
         return f"{key}={','.join(map(quoted, value.split(',')))}"
     return f"{key}={quoted(value)}"
+
+
+def text_list(value: str) -> list[str] | None:
+    """`[a,b]` or `a,b` as a list in which `1`, `no` and `chèvre` are all names; None if it is not one list."""
+    try:
+        items = yaml.load(value if value.startswith("[") else f"[{value}]", yaml.BaseLoader)
+    except yaml.YAMLError:
+        return None
+    return items if isinstance(items, list) and all(isinstance(item, str) for item in items) else None
 
 
 def value_of(arguments: Sequence[str], key: str) -> object:

@@ -6,9 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from objdisco.cli.arguments import plugin_files, value_of
+from objdisco.cli.arguments import plugin_files, text_list, value_of
 from objdisco.components import build
 from objdisco.errors import ObjdiscoError, unknown
 from objdisco.exporting import Contents, write_export
@@ -60,7 +58,7 @@ def _exporters(given: dict[str, str], overrides: Sequence[str], registry: Regist
     def value(key: str) -> Any:
         return _texts(key, given[key]) if key.rpartition(".")[2] == "keep" else value_of(overrides, key)
 
-    shared = {key: value(key) for key in ("min_score", "keep") if key in given}
+    shared: dict[str, Any] = {key: value(key) for key in ("min_score", "keep") if key in given}
     parameters = {name: dict(shared) for name in registry.names("exporter")}
     for key in given:
         if key.startswith("exporter."):
@@ -112,12 +110,7 @@ def _unquoted(value: str) -> str:
 
 
 def _texts(key: str, value: str) -> list[str]:
-    """A list in which `1` and `no` are names, not a number and a truth value."""
-    try:
-        items = yaml.load(value if value.startswith("[") else f"[{value}]", yaml.BaseLoader)
-    except yaml.YAMLError:
-        items = None
-    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+    if (items := text_list(value)) is None:
         raise ObjdiscoError(f"{key} must be a list, as in {key}=[a,b].")
     return items
 

@@ -7,9 +7,11 @@ from objdisco_plugins.datasets.msrc import Msrc
 from objdisco_plugins.datasets.voc import Voc
 from objdisco_plugins.evaluators.agreement import Agreement
 from objdisco_plugins.evaluators.corloc import CorLoc
+from objdisco_plugins.evaluators.perplexity import Perplexity
 from objdisco_plugins.evaluators.ranking import PrecisionRecall, Roc
 from objdisco_plugins.observers.progress import ProgressBars
 from objdisco_plugins.observers.summary import Summary
+from objdisco_plugins.observers.tracking import Tracking
 from objdisco_plugins.quantizers.kmeans import KMeans
 
 
@@ -25,9 +27,9 @@ def objdisco_quantizers() -> list[type[Quantizer]]:
 
 @hookimpl
 def objdisco_evaluators() -> list[type[Evaluator]]:
-    return [Roc, PrecisionRecall, CorLoc, Agreement]
+    return [Roc, PrecisionRecall, CorLoc, Agreement, Perplexity]
 
 
 @hookimpl
 def objdisco_observers() -> list[type[Observer]]:
-    return [ProgressBars, Summary]
+    return [ProgressBars, Tracking, Summary]

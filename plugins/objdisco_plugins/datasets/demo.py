@@ -98,7 +98,9 @@ def _paste(scene: Array, cut_out: Array, rng: np.random.Generator) -> tuple[int,
     height = round(rng.uniform(0.45, 0.75) * HEIGHT)
     width = round(height * cut_out.shape[1] / cut_out.shape[0])
     tilt = cv2.getRotationMatrix2D((width / 2, height / 2), rng.uniform(-10, 10), 1)
-    patch = cv2.warpAffine(resize_smooth(cut_out, (height, width)), tilt, (width, height), borderMode=cv2.BORDER_REFLECT)
+    patch = cv2.warpAffine(
+        resize_smooth(cut_out, (height, width)), tilt, (width, height), borderMode=cv2.BORDER_REFLECT
+    )
     y, x = np.meshgrid(np.linspace(-1, 1, height), np.linspace(-1, 1, width), indexing="ij", sparse=True)
     alpha = (8 * (1 - (abs(x) ** 3 + abs(y) ** 3) ** (1 / 3))).clip(0, 1)[..., None]
     top, left = int(rng.integers(HEIGHT - height + 1)), int(rng.integers(WIDTH - width + 1))

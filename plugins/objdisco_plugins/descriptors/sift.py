@@ -21,13 +21,13 @@ _TENT = (1 - np.abs(np.arange(1 - _CELL, _CELL)) / _CELL).astype(np.float32)
 class Sift(Descriptor):
     """Upright SIFT: 128 bytes for a square that reaches `reach` times the region's radius from its centre.
 
-    `blur` is the smoothing before gradients are taken, in cells; Lowe's is 1/3.
+    `blur` is the smoothing before gradients are taken, in cells. Lowe's is 1/3; less keeps more detail.
     """
 
     name = "sift"
 
     reach: PositiveFloat = 1.0
-    blur: PositiveFloat = 1 / 3
+    blur: PositiveFloat = 0.15
 
     def describe(self, image: ImageContext, regions: Regions) -> Array:
         height, width = regions.shape

@@ -18,6 +18,7 @@ from objdisco import (
 )
 from objdisco_plugins.localizers.word_figure import words_figure
 
+_TRIM_ROUNDS, _TRIM_DEVIATIONS = 3, 2.0
 _MIN_SHARE = 0.5  # of the strongest object topic's words, for another topic to get a box too
 
 
@@ -31,7 +32,7 @@ class Moments(Localizer):
 
     name = "moments"
 
-    extent: PositiveFloat = 1.9
+    extent: PositiveFloat = 2.0
     sharpness: PositiveFloat = 2.0
 
     def localize(self, analysis: Analysis) -> Localization:
@@ -44,7 +45,7 @@ class Moments(Localizer):
 
         weights = topics.regions[:, things].astype(np.float64) ** self.sharpness
         shares = weights.sum(axis=0) / max(weights.sum(axis=0).max(), 1e-300)
-        means, variances = weighted_moments(regions.centres, weights / weights.max(axis=0).clip(min=1e-300))
+        means, variances = trimmed_moments(regions.centres, weights)
         instances = []
         for index in np.flatnonzero(shares >= _MIN_SHARE):
             # A lone region has no spread, so it lends the box its own size.
@@ -61,6 +62,16 @@ class Moments(Localizer):
 
     def figures(self, examples: Sequence[Result]) -> Iterable[Figure]:
         yield words_figure(examples)
+
+
+def trimmed_moments(positions: Array, weights: Array) -> tuple[Array, Array]:
+    """As `weighted_moments`, without the stray words that would blow a box up."""
+    weights = weights / weights.max(axis=0).clip(min=1e-300)
+    means, variances = weighted_moments(positions, weights)
+    for _ in range(_TRIM_ROUNDS):
+        near = ((positions[:, None] - means) ** 2 <= _TRIM_DEVIATIONS**2 * variances + 1e-6).all(axis=2)
+        means, variances = weighted_moments(positions, weights * near)
+    return means, variances
 
 
 def _mask_within(response: Array, box: tuple[float, float, float, float]) -> Array:

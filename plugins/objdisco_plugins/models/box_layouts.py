@@ -15,7 +15,7 @@ from objdisco import Array, Corpus, kernel
 GRID = 16
 MIN_CELLS = 3
 N_SIZES = GRID - MIN_CELLS + 1
-OBJECT_SHARE = 0.7
+OBJECT_SHARE = 0.3
 """g(x) inside a layout's box; it is 0 outside. The rest is background that shows in the box."""
 
 SPANS = np.array([(start, n) for n in range(MIN_CELLS, GRID + 1) for start in range(GRID - n + 1)])
@@ -140,7 +140,14 @@ def _cell_evidence(offsets: Array, words: Array, cells: Array, objects: Array, g
 
 @kernel
 def _share_words(
-    offsets: Array, words: Array, cells: Array, objects: Array, gains: Array, inside: Array, shares: Array, counts: Array
+    offsets: Array,
+    words: Array,
+    cells: Array,
+    objects: Array,
+    gains: Array,
+    inside: Array,
+    shares: Array,
+    counts: Array,
 ) -> None:
     rest = np.float32(1 - OBJECT_SHARE)
     for d in range(len(offsets) - 1):

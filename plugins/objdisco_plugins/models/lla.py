@@ -93,7 +93,9 @@ class Lla(Plsa):
 
 
 @kernel
-def _assign(words: Array, prior: Array, mixture: Array, word_topic: Array, counts: Array, per_word: Array | None) -> float:
+def _assign(
+    words: Array, prior: Array, mixture: Array, word_topic: Array, counts: Array, per_word: Array | None
+) -> float:
     """Eq. 6 for one image. It adds to the expected counts, and returns the log objective if it trains."""
     n_topics = len(mixture)
     joint = np.empty(n_topics)
