@@ -86,6 +86,8 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(data: bytes, max_side: int | None = MAX_SIDE) -> Picture:
+    if data.startswith(b"\xff\xd8"):
+        data = data.rstrip(b"\0")  # a broken download leaves zeros, which a JPEG decoder takes for pixels
     with _decoding():
         image = _open(io.BytesIO(data))
         header = _header(image)

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from objdisco import TrueObject
+from objdisco_plugins.datasets.class_names import class_name
 from objdisco_plugins.datasets.frames import Box, Frame
 from objdisco_plugins.datasets.image_index import ImageIndex
 from objdisco_plugins.datasets.text import at_line, malformed, read_text, to_number
 
 _COLUMNS = ("filename", "class", "xmin", "ymin", "xmax", "ymax")
-_THOUSANDS = re.compile(r"[1-9]\d?,\d{3}")
 
 
 def read_boxes(path: Path, images: ImageIndex) -> dict[str, tuple[TrueObject, ...]]:
@@ -31,7 +31,7 @@ def read_boxes(path: Path, images: ImageIndex) -> dict[str, tuple[TrueObject, ..
                 if not label:
                     raise ValueError("the box has no class")
                 box, frame = _box(corners), frames[name]
-                objects[name].append(TrueObject(label, frame.box(*box) if frame else box))
+                objects[name].append(TrueObject(class_name(label), frame.box(*box) if frame else box))
     if not objects:
         raise malformed(path, 1, "there are no rows under the header")
     return {name: tuple(found) for name, found in objects.items()}
@@ -43,6 +43,8 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     start = next((index for index, line in enumerate(lines) if "xmin" in _column_name(line)), 0)
     delimiter = max(",;\t", key="".join(lines[start : start + 1]).count)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)
+    # Spreadsheets that save with semicolons write thousands with a point.
+    thousands = re.compile(r"[1-9][,.]\d{3}" if delimiter == ";" else r"[1-9],\d{3}")
     try:
         header = [_column_name(cell) for cell in next(reader, [])]
         if wrong := [column for column in _COLUMNS if header.count(column) != 1]:
@@ -53,7 +55,11 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
                 raise malformed(path, start + reader.line_num, "the row has more cells than the header")
             if any(cells):
                 named = dict(zip(header, cells, strict=False))
-                yield start + reader.line_num, [named.get(column, "") for column in _COLUMNS]
+                cells = [named.get(column, "") for column in _COLUMNS]
+                for corner in filter(thousands.fullmatch, cells[2:]):
+                    problem = f"'{corner}' could hold thousands or decimals. Write it as 1234, or as 1.23"
+                    raise malformed(path, start + reader.line_num, problem)
+                yield start + reader.line_num, cells
     except csv.Error as error:
         raise malformed(path, start + reader.line_num, str(error)) from None
 
@@ -63,8 +69,6 @@ def _column_name(cell: str) -> str:
 
 
 def _box(corners: list[str]) -> Box:
-    for corner in filter(_THOUSANDS.fullmatch, corners):
-        raise ValueError(f"the comma in '{corner}' could mark thousands or decimals. Write it without one")
     x0, y0, x1, y1 = (to_number(cell.replace(",", "."), key) for key, cell in zip(_COLUMNS[2:], corners, strict=True))
     if x0 >= x1 or y0 >= y1:
         raise ValueError("a box needs xmin < xmax and ymin < ymax")

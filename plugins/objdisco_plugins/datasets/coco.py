@@ -61,7 +61,7 @@ def _samples(file: CocoFile, split: str, images: ImageIndex, notes: list[str]) -
     samples, shapes, missing = {}, {}, []
     for image_id, (image, record) in file.images.items():
         with file.at(record):
-            places = (images.named(f"{folder}/{image.file_name}") for folder in folders)
+            places = (images.named(f"{folder}/{image.file_name.strip()}") for folder in folders)
             name = next(filter(None, places), None) or images.moved(image.file_name)
             if name in samples:
                 raise ValueError(f"another record is of the same image, {name}")

@@ -1,8 +1,8 @@
 """A COCO instances file. Records are decoded one at a time, so that a fault can be traced to its line."""
 
 import codecs
-import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,8 +14,9 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from objdisco import BACKGROUND, Array, ClassMask, ObjdiscoError, Rle, TrueObject, Truth, decode_mask, encode_mask
+from objdisco_plugins.datasets.class_names import class_name
 from objdisco_plugins.datasets.frames import Frame
-from objdisco_plugins.datasets.text import malformed, read_label_bytes, read_text
+from objdisco_plugins.datasets.text import malformed, read_label_bytes
 
 Id = int | float | str
 
@@ -51,7 +52,7 @@ class _Annotation(msgspec.Struct):
     category_id: Id
     bbox: list[float] | None = None
     segmentation: list[list[float]] | _Runs | None = None
-    iscrowd: bool | None = None
+    iscrowd: bool | float | None = None
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ class CocoFile:
         for record in sections.categories:
             with self.at(record):
                 category = msgspec.json.decode(record, type=_Category)
-                if self.categories.setdefault(_key(category.id), name := str(category.name).strip()) != name:
+                if self.categories.setdefault(_key(category.id), name := class_name(str(category.name))) != name:
                     raise ValueError(f"two categories have the id {category.id}")
         for record in sections.images:
             with self.at(record):
@@ -131,12 +132,9 @@ class CocoFile:
         except msgspec.ValidationError as error:
             raise malformed(self.path, 1, f"this is not a COCO instances file: {error}") from None
         except (ValueError, RecursionError) as error:
-            line, problem = 1, str(error)
-        try:
-            json.loads(read_text(self.path))  # unlike msgspec, it gives the line
-        except json.JSONDecodeError as error:
-            line, problem = error.lineno, f"{error.msg} at column {error.colno}"
-        raise malformed(self.path, line, f"this is not valid JSON: {problem}")
+            offset = re.search(r"\(byte (\d+)\)", str(error))  # it is absent if the file ends too soon
+            line = self._data.count(b"\n", 0, int(offset[1]) if offset else None) + 1
+            raise malformed(self.path, line, f"this is not valid JSON in UTF-8: {error}") from None
 
     def _object(self, annotation: _Annotation, frame: Frame) -> TrueObject:
         if (name := self.categories.get(_key(annotation.category_id))) is None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from objdisco import Dataset, DatasetReader, Fraction, Sample, Truth, existing_folder
 from objdisco_plugins.datasets.boxes_csv import read_boxes
+from objdisco_plugins.datasets.class_names import look_alikes
 from objdisco_plugins.datasets.image_index import ImageIndex
 from objdisco_plugins.datasets.splitting import split_by_content
 
@@ -30,7 +31,7 @@ class Folder(DatasetReader):
 
         folders = sorted(set(labels.values()))
         classes = sorted({item.name for objects in boxes.values() for item in objects} or folders)
-        notes = []
+        notes = look_alikes(classes)
         if folders:
             shown = ", ".join(folders[:5]) + (", ..." if len(folders) > 5 else "")
             notes.append(f"Sub-folder names are image labels ({shown}). data.folder_labels=false turns this off.")

@@ -15,7 +15,7 @@ def stem_of(name: str) -> str:
 
 def normalised(name: str) -> str:
     """Windows writes backslashes, and macOS stores an accent apart from its letter."""
-    return unicodedata.normalize("NFC", posixpath.normpath(name.replace("\\", "/")))
+    return unicodedata.normalize("NFC", posixpath.normpath(name.strip().replace("\\", "/")))
 
 
 class ImageIndex:

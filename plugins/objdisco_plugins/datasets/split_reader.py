@@ -38,7 +38,7 @@ class SplitReader(DatasetReader):
 
 
 def _joined(key: str, wanted: str, splits: Mapping[str, Split]) -> tuple[Sample, ...]:
-    samples = {}
+    samples: dict[str, Sample] = {}
     for part in wanted.split("+"):
         # `val` also finds `valid`, `Validation` and `val2017`.
         spellings = {part, "valid", "validation"} if part == "val" else {part}

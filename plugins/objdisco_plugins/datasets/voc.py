@@ -20,6 +20,7 @@ from objdisco import (
     existing_folder,
     find_files,
 )
+from objdisco_plugins.datasets.class_names import look_alikes
 from objdisco_plugins.datasets.frames import Frame
 from objdisco_plugins.datasets.image_index import ImageIndex, note_of, stem_of
 from objdisco_plugins.datasets.split_reader import Split, SplitReader, listed_images
@@ -70,7 +71,9 @@ class Voc(SplitReader):
         @functools.cache
         def sample(name: str) -> Sample:
             image, label, mask = folder / name, labels.get(name), root / "SegmentationClass" / f"{stem_of(name)}.png"
-            objects = label and (read_xml(label, image) if label.suffix.lower() == ".xml" else read_2006(label))
+            objects = None
+            if label:
+                objects = read_xml(label, image) if label.suffix.lower() == ".xml" else read_2006(label)
             truth = Truth(None, objects, VocMask(mask, image) if has_masks and mask.is_file() else None)
             return Sample(image.relative_to(root).as_posix(), image, truth)
 
@@ -88,7 +91,7 @@ class Voc(SplitReader):
         unlabelled = {item.file_name: None for item in train + test if item.truth.objects is None}
         notes += note_of(unlabelled, "Images with no label file, which are not scored")
         classes = sorted({item.name for used in train + test for item in used.truth.objects or ()})
-        return Dataset(train, test, tuple(classes), notes=tuple(notes))
+        return Dataset(train, test, tuple(classes), notes=(*notes, *look_alikes(classes)))
 
 
 def _sub_folder(root: Path, *names: str) -> Path | None:

@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from objdisco import TrueObject
+from objdisco_plugins.datasets.class_names import class_name
 from objdisco_plugins.datasets.frames import Box, Frame
 from objdisco_plugins.datasets.text import at_line, malformed, numbered_lines, read_label_bytes, to_number
 
@@ -36,7 +37,7 @@ def read_xml(path: Path, image: Path) -> tuple[TrueObject, ...]:
                 raise ValueError(f"<difficult> must be 0 or 1, not {difficult!r}")
         with at_line(path, lines[item.findall("bndbox")[0]]):
             box = _box(*(to_number(_text(item, f"bndbox/{key}"), f"<{key}>") for key in _CORNERS))
-            objects.append(TrueObject(name, frame.box(*box) if frame else box, _FLAGS[difficult]))
+            objects.append(TrueObject(class_name(name), frame.box(*box) if frame else box, _FLAGS[difficult]))
     if not objects and (stray := root.find(".//bndbox")) is not None:
         raise malformed(path, lines[stray], "this <bndbox> is not in an <object>")
     return tuple(objects)

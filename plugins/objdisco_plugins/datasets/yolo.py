@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from objdisco import Dataset, ObjdiscoError, Sample, Truth, existing_folder, find_files
+from objdisco_plugins.datasets.class_names import class_name
 from objdisco_plugins.datasets.image_index import ImageIndex, normalised, note_of, stem_of
 from objdisco_plugins.datasets.split_reader import Split, SplitReader, listed_images
 from objdisco_plugins.datasets.text import at_line, malformed, numbered_lines
@@ -17,7 +18,7 @@ from objdisco_plugins.datasets.yolo_labels import Description, read_description,
 
 @dataclass(kw_only=True)
 class Yolo(SplitReader):
-    """YOLO. `description` is its YAML file, by default the one in `root`. Without one, classes.txt names the classes."""
+    """YOLO. `description` is its YAML file, by default the one in `root`. Without one, classes.txt has the names."""
 
     name = "yolo"
 
@@ -76,13 +77,14 @@ def _listed_names(root: Path) -> dict[int, str]:
             for index, (number, _) in enumerate(lines):
                 if number != index + 1:
                     raise malformed(path, index + 1, "a blank line leaves the numbers of the later classes in doubt")
-            return {index: name for index, (_, name) in enumerate(lines)}
+            return {index: class_name(name) for index, (_, name) in enumerate(lines)}
     return {}
 
 
 def _label_files(images: ImageIndex) -> tuple[dict[str, Path], list[str]]:
     """An image's labels lie beside it, or where the last `images` in its path reads `labels`."""
-    labels, orphans = {}, []
+    labels: dict[str, Path] = {}
+    orphans = []
     for name in find_files(images.root, {".txt"}):
         before, folder, after = f"/{stem_of(name)}".rpartition("/labels/")
         with at_line(images.root / name, 1):

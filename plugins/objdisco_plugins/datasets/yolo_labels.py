@@ -7,6 +7,7 @@ from pathlib import Path
 import yaml
 
 from objdisco import TrueObject
+from objdisco_plugins.datasets.class_names import class_name
 from objdisco_plugins.datasets.frames import Box, Frame
 from objdisco_plugins.datasets.text import at_line, malformed, numbered_lines, read_text, to_number
 
@@ -38,7 +39,9 @@ def read_description(path: Path) -> Description:
     for number, node in nodes.items():
         if not str(number).isdecimal() or not _text(path, node):
             raise malformed(path, _line(node), "each class needs a number and a name, as in 0: cow")
-        names[int(number)] = _text(path, node)
+        names[int(number)] = class_name(_text(path, node))
+    if "nc" in keys and (count := _text(path, keys["nc"])) != str(len(names)):
+        raise malformed(path, _line(keys["nc"]), f"nc is {count}, but there are {len(names)} names")
     splits = {}
     for split in ("train", "val", "valid", "test"):
         if node := keys.get(split):

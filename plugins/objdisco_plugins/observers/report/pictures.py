@@ -11,7 +11,7 @@ import numpy as np
 from objdisco import Array, PredictedImage, RunFolder, load_image, resize_labels, resize_smooth
 from objdisco_plugins.outlines import outlines
 
-_THUMBNAIL_SIDE, _CROP_SIDE = 400, 160
+_THUMBNAIL_SIDE, _CROP_SIDE = 400, 200
 _MAX_OBJECTS = 8
 _MIN_COVER = 0.03
 

@@ -1,0 +1,115 @@
+import pytest
+
+from known_runs import boxes_of, save, write
+from objdisco import ObjdiscoError
+from objdisco_plugins.datasets.yolo import Yolo
+
+SPLITS = "train: images/train\nval: images/val\n"
+COW = [("cow", (20, 15, 60, 45))]
+
+
+@pytest.fixture
+def root(tmp_path):
+    for name in ("train/a", "val/a", "val/b"):
+        save(tmp_path / f"images/{name}.jpg", orientation=6)
+    write(tmp_path / "labels/val/a.txt", "1 .5 .5 .5 .5")
+    write(tmp_path / "data.yaml", SPLITS + "names: [no, cow]")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        "\ufeff\r\n1 0.5 0.5 0.5 0.5 \r\n\r\n",
+        "1.0\t0.5\t0.5\t5e-1\t0.5",
+        "1 .5 .5 .5 .5 0.93",
+        "1 .5 .5 .5 .5 17",
+        "1 .25 .25 .75 .25 .5 .75",
+    ],
+)
+@pytest.mark.parametrize("names", ["names: [no, cow]", "names:\n  1: cow\n  0: no"])
+def test_label_lines_and_names(root, labels, names):
+    write(root / "labels/val/a.txt", labels)
+    write(root / "data.yaml", SPLITS + names)
+    dataset = Yolo(root=root).load()
+    assert boxes_of(dataset) == {"images/val/a.jpg": COW, "images/val/b.jpg": []}
+    assert dataset.classes == ("no", "cow")
+
+
+def test_a_missing_file_means_no_objects_unless_told_otherwise(root):
+    assert "taken as empty" in Yolo(root=root).load().notes[0]
+    assert boxes_of(Yolo(root=root, missing_labels="unknown").load())["images/val/b.jpg"] is None
+
+
+def test_keypoints_are_not_a_polygon(root):
+    write(root / "labels/val/a.txt", "1 .5 .5 .5 .5 .1 .1 2 .2 .2 2")
+    write(root / "data.yaml", SPLITS + "names: [no, cow]\nkpt_shape: [2, 3]")
+    assert boxes_of(Yolo(root=root).load())["images/val/a.jpg"] == COW
+
+
+@pytest.mark.parametrize(
+    "splits",
+    [
+        "path: ../datasets/farm\n" + SPLITS + "test:\n",
+        "path: C:\\data\\farm\ntrain: images\\train\nval: images\\val\n",
+        "train: ../images/train\nval: [../images/val/]\n",
+        "train: /content/farm/images/train\nval: val.txt\n",
+    ],
+)
+def test_paths_from_another_machine(root, splits):
+    write(root / "val.txt", "./images/val/a.jpg\n/content/farm/images/val/b.jpg\n")
+    write(root / "data.yaml", splits + "names: [no, cow]")
+    dataset = Yolo(root=root).load()
+    assert (len(dataset.train), list(boxes_of(dataset))) == (1, ["images/val/a.jpg", "images/val/b.jpg"])
+
+
+@pytest.mark.parametrize(
+    ("image", "label", "names"),
+    [
+        ("a.png", "a.txt", "classes.txt"),
+        ("images/a.png", "labels/a.txt", "labels/classes.txt"),
+        ("obj_train_data/a.png", "obj_train_data/a.txt", "obj.names"),
+    ],
+)
+def test_labelling_tools_layouts(tmp_path, image, label, names):
+    save(tmp_path / image)
+    write(tmp_path / label, "1 .5 .5 .5 .5")
+    assert Yolo(root=tmp_path).load().classes == ("1",)
+    write(tmp_path / names, "ox\ncow\n\n")
+    assert boxes_of(Yolo(root=tmp_path).load()) == {image: COW}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("labels/val/a.txt", "\n1 .5 .5 .5", "line 2: expected a class"),
+        ("labels/val/a.txt", "1 .1 .1 .2 .1 .3 .3 .9", "line 1: expected a class"),
+        ("labels/val/a.txt", "1 0,5 0,5 0,5 0,5", "line 1: each value must be a number"),
+        ("labels/val/a.txt", "2 .5 .5 .5 .5", "line 1: 2 is not the number of a class"),
+        ("labels/val/a.txt", "1 40 30 10 10", "line 1: coordinates must be shares"),
+        ("labels/val/a.txt", "1 .5 .5 0 .5", "line 1: the box has no area"),
+        ("data.yaml", SPLITS, "line 1: the key 'names'"),
+        ("data.yaml", SPLITS + "names: [a", "line 3: this is not valid YAML"),
+        ("data.yaml", SPLITS + "names:\n 0: a\n 0: b", "line 5: '0' is given twice"),
+        ("data.yaml", SPLITS + "names:\n cow: 0", "line 4: each class needs a number"),
+        ("data.yaml", SPLITS + "nc: 3\nnames: [a, b]", "line 3: nc is 3, but there are 2 names"),
+        ("data.yaml", "train: images/train\nval: gone\nnames: [a, b]", "line 2: 'gone' is not in"),
+    ],
+)
+def test_a_fault_names_the_file_and_line(root, name, content, message):
+    write(root / name, content)
+    with pytest.raises(ObjdiscoError, match=f"{name.rpartition('/')[2]}, {message}"):
+        Yolo(root=root).load()
+
+
+def test_labels_that_match_no_image_are_refused(root):
+    (root / "labels").rename(root / "annotations")
+    with pytest.raises(ObjdiscoError, match="has a YOLO label file"):
+        Yolo(root=root).load()
+
+
+def test_real_files(real_data):
+    dataset = Yolo(root=real_data / "yolo_sample").load()
+    assert (len(dataset.train), len(dataset.test), len(dataset.classes)) == (12, 12, 80)
+    n_lines = sum(len(path.read_text().splitlines()) for path in real_data.glob("yolo_sample/labels/val2017/*"))
+    assert sum(map(len, boxes_of(dataset).values())) == n_lines
