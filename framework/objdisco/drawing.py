@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from objdisco.aliases import Array
 from objdisco.figures import topic_colours
-from objdisco.masks import resize_labels
+from objdisco.masks import decode_mask
 from objdisco.prediction import Prediction
 
 _OPACITY = 0.4
@@ -20,7 +20,7 @@ def draw(pixels: Array, prediction: Prediction, names: Sequence[str], min_score:
     shown = [detection for detection in reversed(prediction.detections) if detection.score >= min_score]
     tinted = pixels.copy()
     for detection in shown:
-        mask = resize_labels(detection.mask, (height, width))
+        mask = decode_mask(detection.rle, (height, width))
         tinted[mask] = pixels[mask] * (1 - _OPACITY) + colours[detection.topic] * _OPACITY
     picture = Image.fromarray(tinted)
     canvas, font = ImageDraw.Draw(picture), ImageFont.load_default(13)

@@ -42,9 +42,31 @@ def encode_mask(mask: Array, shape: tuple[int, int]) -> Rle:
     return {"size": [height, width], "counts": encoded["counts"].decode("ascii")}
 
 
-def decode_mask(rle: Rle) -> Array:
-    """(height, width) bool."""
-    return np.asarray(coco_mask.decode(rle), dtype=bool)
+def decode_mask(rle: Rle, shape: tuple[int, int] | None = None) -> Array:
+    """(height, width) bool or, with a `shape`, the mask as `resize_labels` gives it, without building the full one."""
+    height, width = rle["size"]
+    runs = _runs(rle["counts"])
+    if runs.min() < 0 or runs.sum() != height * width:
+        raise ValueError("the mask's counts do not add up to its size")
+    rows, columns = (height, width) if shape is None else (min(shape[0], height), min(shape[1], width))
+    if (rows, columns) != (height, width):
+        sampled = nearest_indices(width, columns)[:, None] * height + nearest_indices(height, rows)
+        runs = np.diff(np.searchsorted(sampled.ravel(), runs.cumsum()), prepend=0)
+    mask = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape((rows, columns), order="F")
+    return resize_labels(mask, shape or (height, width))
+
+
+def _runs(counts: str) -> Array:
+    """COCO writes signed numbers five bits to a letter and, from the fourth on, less the one two before."""
+    codes = np.frombuffer(counts.encode("ascii"), np.uint8).astype(np.int64) - 48
+    is_last = codes & 32 == 0
+    if not len(codes) or not is_last[-1]:
+        raise ValueError("the mask's counts are not in COCO's encoding")
+    starts = np.flatnonzero(np.roll(is_last, 1))
+    places = np.arange(len(codes)) - np.repeat(starts, np.diff(starts, append=len(codes)))
+    runs = np.add.reduceat(((codes & 31) - 2 * (codes & 16) * is_last) << 5 * places, starts)
+    runs[1::2], runs[2::2] = runs[1::2].cumsum(), runs[2::2].cumsum()
+    return np.asarray(runs)
 
 
 def mask_area(rle: Rle) -> int:

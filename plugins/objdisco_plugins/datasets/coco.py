@@ -81,6 +81,6 @@ def _samples(file: CocoFile, split: str, images: ImageIndex, notes: list[str]) -
         for name, shape in shapes.items():
             truth = samples[name].truth
             if truth.objects is not None and all(item.mask for item in truth.objects):
-                mask = ObjectsMask(file.path, shape, truth.objects)
+                mask = ObjectsMask(shape, truth.objects)
                 samples[name] = replace(samples[name], truth=replace(truth, mask=mask))
     return list(samples.values())

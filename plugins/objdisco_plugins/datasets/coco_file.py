@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from objdisco import BACKGROUND, Array, ClassMask, ObjdiscoError, Rle, TrueObject, Truth, decode_mask, encode_mask
+from objdisco import BACKGROUND, Array, ClassMask, Rle, TrueObject, Truth, decode_mask, encode_mask
 from objdisco_plugins.datasets.class_names import class_name
 from objdisco_plugins.datasets.frames import Frame
 from objdisco_plugins.datasets.text import malformed, read_label_bytes
@@ -59,7 +59,6 @@ class _Annotation(msgspec.Struct):
 class ObjectsMask(ClassMask):
     """The objects' masks, painted from the largest to the smallest."""
 
-    path: Path
     shape: tuple[int, int]
     objects: tuple[TrueObject, ...]
 
@@ -68,12 +67,7 @@ class ObjectsMask(ClassMask):
         classes = np.full(self.shape, BACKGROUND, np.int16, order="F")
         for item in sorted(self.objects, key=lambda item: coco_mask.area(item.mask), reverse=True):
             assert item.mask is not None
-            try:
-                classes[decode_mask(item.mask)] = names.index(item.name)
-            except ValueError as error:
-                raise ObjdiscoError(
-                    f"{self.path}: the mask of a {item.name} at {item.box} is damaged: {error}"
-                ) from None
+            classes[decode_mask(item.mask)] = names.index(item.name)
         return np.ascontiguousarray(classes), names
 
 
@@ -162,9 +156,9 @@ def _rle(segmentation: list[list[float]] | _Runs | None, frame: Frame) -> Rle | 
         if segmentation.size != tuple(size):
             raise ValueError(f"the mask's size must be the image's, {size}")
         if isinstance(counts, str):
-            if not counts.isascii() or min(counts) < "0" or max(counts) > "o" or counts[-1] > "O":
-                raise ValueError("the mask's counts are not in COCO's encoding")
-            return {"size": size, "counts": counts}
+            rle: Rle = {"size": size, "counts": counts}
+            decode_mask(rle, (1, 1))  # refuses a damaged one
+            return rle
         if min(counts) < 0 or sum(counts) != frame.width * frame.height:
             raise ValueError("the mask's counts do not add up to its size")
         encoded = coco_mask.frPyObjects({"size": size, "counts": counts}, *size)

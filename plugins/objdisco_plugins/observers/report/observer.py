@@ -38,7 +38,7 @@ class Report(Observer):
 
     name = "report"
 
-    max_images: PositiveInt = 600
+    max_images: PositiveInt = 300
     max_megabytes: Annotated[float, Meta(ge=1)] = 19.0
     min_score: Fraction = DEFAULT_MIN_SCORE
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from objdisco import Array, PredictedImage, RunFolder, load_image, resize_labels, resize_smooth
+from objdisco import Array, PredictedImage, RunFolder, decode_mask, load_image, resize_labels, resize_smooth
 from objdisco_plugins.outlines import outlines
 
 _THUMBNAIL_SIDE, _CROP_SIDE = 400, 200
@@ -52,7 +52,7 @@ def thumbnail(run: RunFolder, image: PredictedImage, background: Collection[int]
     for rank, detection in enumerate(image.detections):
         if rank < _MAX_OBJECTS or detection is best[detection.topic]:
             box = np.reshape(detection.box, (2, 2)) * (width / image.width, height / image.height)
-            path = _path(resize_labels(detection.mask, (height, width)))
+            path = _path(decode_mask(detection.rle, (height, width)))
             shapes.append(
                 Shape(detection.topic, detection.score, np.r_[box[0], box[1] - box[0]].round(1).tolist(), path)
             )
