@@ -47,8 +47,6 @@ from objdisco.topics import Instance, Localization, Topics, TopicSet
 from objdisco.tracking_store import LocalStore, mlflow_environment
 
 __all__ = [
-    "LocalStore",
-    "mlflow_environment",
     "BACKGROUND",
     "DEFAULT_MIN_SCORE",
     "IMAGE_SUFFIXES",
@@ -79,6 +77,7 @@ __all__ = [
     "Instance",
     "Job",
     "Labeller",
+    "LocalStore",
     "Localization",
     "Localizer",
     "NonNegativeFloat",
@@ -120,6 +119,7 @@ __all__ = [
     "kernel",
     "load_image",
     "mark",
+    "mlflow_environment",
     "plot_curves",
     "preset",
     "read_header",

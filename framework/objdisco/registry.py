@@ -63,6 +63,15 @@ class Registry:
             module = _import_file(file)
             self._add(Plugin(module, file.name, digest(file.read_bytes())[:8]))
 
+    def add(self, kind: str, cls: type[Any], package: str) -> None:
+        _check_class(cls, KINDS[kind][1], package)
+        known, owner = self._components[kind].setdefault(cls.name, (cls, package))
+        if known is not cls:
+            raise ObjdiscoError(
+                f"The packages {owner} and {package} both register the {kind} '{cls.name}'. "
+                "Rename one of them, or uninstall its package."
+            )
+
     def names(self, kind: str) -> list[str]:
         return list(self._components[kind])
 
@@ -94,18 +103,12 @@ class Registry:
         self.plugins.append(plugin)
         for folders in manager.hook.objdisco_presets():
             self.preset_folders += [(Path(folder), plugin.package) for folder in folders]
-        for kind, (hook, base) in KINDS.items():
+        for kind, (hook, _) in KINDS.items():
             for classes in getattr(manager.hook, hook)():
                 if not isinstance(classes, Iterable):
                     raise ObjdiscoError(f"{hook} of the plugin {plugin.package} must return a list of classes.")
                 for cls in classes:
-                    _check_class(cls, base, plugin.package)
-                    known, package = self._components[kind].setdefault(cls.name, (cls, plugin.package))
-                    if known is not cls:
-                        raise ObjdiscoError(
-                            f"The packages {package} and {plugin.package} both register the {kind} "
-                            f"'{cls.name}'. Rename one of them, or uninstall its package."
-                        )
+                    self.add(kind, cls, plugin.package)
 
 
 def _manager() -> pluggy.PluginManager:

@@ -3,8 +3,8 @@
 from objdisco import Descriptor, Detector, Evaluator, Localizer, TopicModel, hookimpl
 from objdisco_plugins.descriptors.sift import Sift
 from objdisco_plugins.detectors.points import Canny, DenseGrid, DifferenceOfGaussians
-from objdisco_plugins.localizers.moments import Moments
 from objdisco_plugins.evaluators.lla_decision import LlaDecision
+from objdisco_plugins.localizers.moments import Moments
 from objdisco_plugins.models.lla import Lla
 from objdisco_plugins.models.lla_image import LlaImage
 from objdisco_plugins.models.plsa import Plsa

@@ -13,13 +13,13 @@ _MAX_STRETCH = 4
 
 @dataclass
 class _DiscDetector(Detector):
-    """Lengths are in pixels of the image resized to about `size` squared pixels, or to `width` if it is set."""
+    """Lengths are in pixels of the image resized to a shorter side of `size`, or to `width` if that is set."""
 
-    size: PositiveInt = 165
+    size: PositiveInt = 135
     width: PositiveInt | None = None
 
     def _frame(self, image: ImageContext) -> tuple[int, int]:
-        scale = self.width / image.width if self.width else self.size / np.sqrt(image.width * image.height)
+        scale = self.width / image.width if self.width else self.size / min(image.width, image.height)
         long_side = round(max(image.width, image.height) * scale)
         return image.shape_at(min(long_side, _MAX_STRETCH * (self.width or self.size)))
 
@@ -63,7 +63,7 @@ class DifferenceOfGaussians(_DiscDetector):
 
     name = "dog"
 
-    size: PositiveInt = 320
+    size: PositiveInt = 260
     n_points: PositiveInt = 1000
     contrast: PositiveFloat = 0.02
 

@@ -18,7 +18,7 @@ from objdisco import (
 )
 from objdisco_plugins.localizers.word_figure import words_figure
 
-_TRIM_ROUNDS, _TRIM_DEVIATIONS = 3, 2.0
+_TRIM_ROUNDS, _TRIM_DEVIATIONS = 4, 2.0
 _MIN_SHARE = 0.5  # of the strongest object topic's words, for another topic to get a box too
 
 
@@ -32,7 +32,7 @@ class Moments(Localizer):
 
     name = "moments"
 
-    extent: PositiveFloat = 2.0
+    extent: PositiveFloat = 2.1
     sharpness: PositiveFloat = 2.0
 
     def localize(self, analysis: Analysis) -> Localization:

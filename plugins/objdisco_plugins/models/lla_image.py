@@ -16,7 +16,7 @@ from objdisco_plugins.models.plsa import run_em
 _SEARCH_IMAGES = 150
 _SEARCH_ROUNDS = ((2, 0.4), (3, 0.15), (6, 0.0))  # EM steps, then the share of the starts that go on
 _OUTSIDE = 0.02  # a word whose object share is below this lies outside every likely box
-_CHANCE = 0.15  # of a clear object's log odds: clutter that resembles a part of it reaches about this
+_CHANCE = 0.27  # of a clear object's log odds: clutter that resembles a part of it reaches about this
 
 
 @dataclass
@@ -33,7 +33,7 @@ class LlaImage(TopicModel):
     name = "lla_image"
 
     n_topics: Annotated[int, Meta(ge=2)] = 2
-    n_scenes: PositiveInt = 3
+    n_scenes: PositiveInt = 4
     word_weight: PositiveFloat = 0.25
     n_steps: PositiveInt = 15
     max_images: PositiveInt = 1000

@@ -1,0 +1,1 @@
+"""Discovery with ViT features."""

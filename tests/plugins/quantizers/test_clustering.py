@@ -1,0 +1,26 @@
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+
+from objdisco import FitContext
+from objdisco_plugins.quantizers.clustering import kmeans, nearest
+
+
+def test_nearest_is_exact_far_from_the_origin():
+    rng = np.random.default_rng(0)
+    vectors, centres = (rng.normal(1000, 1, (n, 7)).astype(np.float32) for n in (3000, 400))
+    assert np.array_equal(nearest(vectors, centres), cdist(vectors, centres).argmin(axis=1))
+
+
+def test_inertia_matches_scikit_learn_on_any_number_of_threads():
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(20_000, 8)) + 2 * rng.normal(size=(100, 8))[rng.integers(100, size=20_000)]
+    centres = kmeans(vectors, 50, FitContext())
+    reference = KMeans(50, max_iter=10, random_state=0).fit(vectors).inertia_
+    assert cdist(vectors, centres, "sqeuclidean").min(axis=1).sum() < 1.03 * reference
+    assert np.array_equal(centres, kmeans(vectors, 50, FitContext(n_threads=3)))
+
+
+def test_repeated_vectors_give_fewer_centres():
+    centres = kmeans(np.repeat(np.eye(3), 100, axis=0), 10, FitContext())
+    assert sorted(centres.tolist()) == sorted(np.eye(3).tolist())
