@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -64,13 +64,20 @@ class Corpus:
 
     @classmethod
     def from_documents(
-        cls, documents: Sequence[Document], n_words: int, labels: Sequence[Array] | None = None
+        cls, documents: Iterable[Document], n_words: int, labels: Sequence[Array] | None = None
     ) -> Corpus:
+        """`documents` is read once, into buffers that grow in place: joining a list would double the memory."""
+        words, positions, sizes, lengths = bytearray(), bytearray(), bytearray(), [0]
+        for document in documents:
+            words += np.asarray(document.words, np.int32).tobytes()
+            positions += np.asarray(document.positions, np.float32).tobytes()
+            sizes += np.asarray(document.sizes, np.float32).tobytes()
+            lengths.append(len(document))
         return cls(
-            np.concatenate([document.words for document in documents]),
-            np.concatenate([document.positions for document in documents]),
-            np.concatenate([document.sizes for document in documents]),
-            np.cumsum([0, *map(len, documents)]),
+            np.frombuffer(words, np.int32),
+            np.frombuffer(positions, np.float32).reshape(-1, 2),
+            np.frombuffer(sizes, np.float32),
+            np.cumsum(lengths),
             n_words,
             None if labels is None else np.concatenate(labels).astype(np.int32),
         )
@@ -87,11 +94,12 @@ class Corpus:
         return (self[index] for index in range(len(self)))
 
     def counts(self, weights: Array | None = None) -> csr_array:
-        """(images, n_words) float32 CSR counts with int32 indices. `weights` gives each region's count."""
+        """(images, n_words) float32 CSR counts. `weights` gives each region's count."""
         from scipy.sparse import csr_array
 
         data = np.ones(len(self.words), np.float32) if weights is None else weights.astype(np.float32)
-        parts = data, self.words.astype(np.int32), self.offsets.astype(np.int32)
+        index_type = np.int32 if len(data) < 2**31 else np.int64
+        parts = data, self.words.astype(index_type), self.offsets.astype(index_type)
         counts = csr_array(parts, shape=(len(self), self.n_words))
         counts.sum_duplicates()
         return counts

@@ -1,6 +1,7 @@
 """Fitting one stage, through the cache, and adding it to the chain."""
 
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -83,11 +84,7 @@ def _fit_model(model: Any, images: ImageStream, context: FitContext) -> TopicSet
 
 
 def _gather_corpus(images: ImageStream, supervised: bool) -> Corpus:
-    documents, labels = [], []
-    for analysis in images:
-        documents.append(replace(analysis.document, source=None))
-        if supervised:
-            labels.append(analysis.labels)
     codebook = images.chain.stages["quantizer"].codebook()
-    corpus = Corpus.from_documents(documents, len(codebook), labels if supervised else None)
-    return replace(corpus, codebook=codebook, images=images)
+    corpus = Corpus.from_documents((analysis.document for analysis in images), len(codebook))
+    labels = np.concatenate(list(images.map(attrgetter("labels"))), dtype=np.int32) if supervised else None
+    return replace(corpus, labels=labels, codebook=codebook, images=images)

@@ -1,0 +1,116 @@
+"""How CPU time and peak memory grow with the collection. Each measurement is a process of its own, on one core.
+
+python tests/benchmarks/scaling.py images WORK --pipeline layout --sizes 150 1500
+python tests/benchmarks/scaling.py words WORK --models plsa lda --millions 100
+"""
+
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from objdisco import Corpus, Document, FitContext, mark
+from objdisco.cache import Cache
+from objdisco.parallel import single_threaded
+from objdisco.registry import Registry
+from objdisco_plugins.datasets.demo import write_scenes
+
+WORDS_PER_IMAGE, VOCABULARY, TRUE_TOPICS = 1000, 1000, 20
+
+
+def measured(*arguments):
+    """The CPU seconds and the peak resident gigabytes of a Python process, sampled as it runs."""
+    process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    seconds = peak = 0
+    while process.poll() is None:
+        try:
+            seconds, peak = sum(process.cpu_times()[:2]), max(peak, process.memory_info().rss)
+        except psutil.Error:
+            break
+        time.sleep(0.02)
+    if process.wait():
+        raise SystemExit(f"Failed: {arguments}")
+    return seconds, peak / 1e9
+
+
+def scenes(work, n_images):
+    folder = work / f"scenes_{n_images}"
+    if not (folder / "boxes.csv").is_file():
+        write_scenes(folder, n_images, ("astronaut",))
+    return folder
+
+
+def run_pipeline(work, n_images, overrides):
+    """A whole run from a cold cache: fit, predict, evaluate, figures and report."""
+    images = scenes(work, n_images)
+    runs = Path(tempfile.mkdtemp(dir=work))
+    try:
+        common = ("n_jobs=1", "observers=[report]", f"runs_dir={runs}")
+        seconds, peak = measured("-m", "objdisco", images, *common, *overrides)
+        cache = sum(entry.size for entry in Cache(runs / "cache").entries())
+        results = sum(path.stat().st_size for path in runs.glob("2*/**/*") if path.name != "report.html")
+        report = next(runs.glob("2*/report.html")).stat().st_size
+    finally:
+        shutil.rmtree(runs)
+    return seconds, peak, cache, results, report
+
+
+def grow_images(options):
+    overrides = (f"pipeline={options.pipeline}", *options.overrides)
+    run_pipeline(options.work, 24, overrides)  # compiles the kernels
+    for n_images in options.sizes:
+        seconds, peak, cache, results, report = run_pipeline(options.work, n_images, overrides)
+        print(
+            f"{options.pipeline} {n_images} images: {seconds:.1f} CPU s ({1000 * seconds / n_images:.1f} ms each), "
+            f"peak {peak:.3f} GB, cache {cache / n_images / 1e3:.0f} kB each, "
+            f"results {results / n_images / 1e3:.1f} kB each, report {report / 1e6:.1f} MB",
+            flush=True,
+        )
+
+
+def documents(n_images):
+    """Each mixes a few of the true topics, and the first topic's words gather around one point."""
+    rng = np.random.default_rng(0)
+    tables = np.stack([rng.choice(VOCABULARY, 2**14, p=p) for p in rng.dirichlet([0.1] * VOCABULARY, TRUE_TOPICS)])
+    for _ in range(n_images):
+        topics = np.repeat(np.arange(TRUE_TOPICS), rng.multinomial(WORDS_PER_IMAGE, rng.dirichlet([0.2] * TRUE_TOPICS)))
+        positions = rng.random((WORDS_PER_IMAGE, 2))
+        positions[topics == 0] = 0.4 * positions[topics == 0] + 0.6 * rng.random(2)
+        yield Document.from_words(tables[topics, rng.integers(2**14, size=WORDS_PER_IMAGE)], positions)
+
+
+def fit_model(options):
+    corpus = Corpus.from_documents(documents(int(options.millions * 1e6) // WORDS_PER_IMAGE), VOCABULARY)
+    (name,) = options.models
+    model, context, start = Registry().get("model", name)(), FitContext(), time.process_time()
+    with single_threaded():
+        model.fit(corpus, context)
+        model.object_topics(corpus)
+    print(f"{name}: the fit took {time.process_time() - start:.1f} CPU s, {len(context.logged)} steps", file=sys.stderr)
+
+
+def grow_words(options):
+    for name in options.models:
+        seconds, peak = measured(__file__, "fit", options.work, "--models", name, "--millions", options.millions)
+        print(f"{name} {options.millions:g} million words: {seconds:.1f} CPU s in all, peak {peak:.2f} GB", flush=True)
+
+
+if __name__ == "__main__":
+    tasks = {"images": grow_images, "words": grow_words, "fit": fit_model}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("task", choices=tasks)
+    parser.add_argument("work", type=Path, help="a scratch folder, which keeps the generated images")
+    parser.add_argument("--pipeline", default="layout")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[150, 1500])
+    parser.add_argument("--overrides", nargs="*", default=[])
+    parser.add_argument("--models", nargs="+", default=["plsa", "lla", "lla_image", "lda", "ctm"])
+    parser.add_argument("--millions", type=float, default=100)
+    options = parser.parse_args()
+    mark(options.work, "benchmark")
+    tasks[options.task](options)
