@@ -4,7 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from objdisco import Instance, Localization, Localizer, TopicModel, Topics, hookimpl
+from objdisco import Dataset, DatasetReader, Instance, Localization, Localizer, Sample, TopicModel, Topics, hookimpl
+
+
+@dataclass(kw_only=True)
+class Drawn(DatasetReader):
+    """Two images that are not files."""
+
+    name = "drawn"
+
+    def read(self):
+        images = np.full((2, 60, 80, 3), 128, np.uint8)
+        images[0, 20:50, 30:60] = images[1, 10:30, 5:25] = 200, 0, 0
+        samples = tuple(Sample(f"{index}.png", pixels) for index, pixels in enumerate(images))
+        return Dataset(samples, samples)
 
 
 @dataclass
@@ -36,6 +49,11 @@ class Patches(Localizer):
                 label_map[mask] = topic
                 instances.append(Instance(topic, pixels[..., topic][mask].max() / 250, mask))
         return Localization(label_map, instances)
+
+
+@hookimpl
+def objdisco_datasets():
+    return [Drawn]
 
 
 @hookimpl

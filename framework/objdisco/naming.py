@@ -1,5 +1,6 @@
 """Naming topics. Topics that share a name are merged when they are exported."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from objdisco.errors import ObjdiscoError, unknown
@@ -18,7 +19,7 @@ def renamed(names: Sequence[str], changes: Mapping[str, str]) -> tuple[str, ...]
     """`names` with each change from old to new made, all at once. An empty name gives back `topic_N`."""
     result = list(names)
     for old, new in changes.items():
-        if not new.isprintable():
+        if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in new):
             raise ObjdiscoError(f"The name {new!r} for {old} holds a character that cannot be printed.")
         for topic in topics_called(old, names):
             result[topic] = new.strip() or f"topic_{topic + 1}"

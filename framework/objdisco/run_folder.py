@@ -6,7 +6,7 @@ import itertools
 import json
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,29 +16,32 @@ from typing import Any
 import yaml
 
 from objdisco.aliases import Array
-from objdisco.errors import ObjdiscoError
+from objdisco.errors import ObjdiscoError, UnreadableImageError
 from objdisco.figures import Curve
-from objdisco.files import mark, marked_as, write_whole
+from objdisco.files import MARKER, mark, marked_as, write_whole
 from objdisco.prediction_reader import PredictedImage, read_predictions
 from objdisco.storage import model_id, saved_topics
 from objdisco.topics import TopicSet
 
 PREDICTIONS = "predictions.json"
 STAGED_PREDICTIONS = ".predictions.partial"
-_OUTPUT_FILES = ("metrics.json", "curves.json", "skipped.json", "report.html", STAGED_PREDICTIONS)
-_OUTPUT_FOLDERS = ("labelmaps", "figures", "model", "exports")
+_OUTPUTS = (
+    *("metrics.json", "curves.json", "skipped.json", "report.html"),
+    *("labelmaps", "figures", "model", "exports", ".*.partial"),
+)
 
 
 @dataclass(frozen=True)
 class RunFolder:
     """The files of one run. `sources` says where its images are: a folder, or a file or array for each name.
 
-    `names` stand in for the topics' saved names.
+    `names` stand in for the topics' saved names. `plugins` are local `.py` files, which may hold its data's reader.
     """
 
     path: Path
     sources: Path | Mapping[str, Path | Array] | None = field(default=None, compare=False, repr=False)
     names: tuple[str, ...] | None = None
+    plugins: Sequence[Path | str] = ()
 
     @classmethod
     def open(cls, path: Path | str) -> RunFolder:
@@ -76,14 +79,26 @@ class RunFolder:
 
     def source(self, file_name: str) -> Path | Array:
         """What `load_image` takes to give a predicted image's pixels."""
-        sources = self.sources or self._data_root
-        return sources / file_name if isinstance(sources, Path) else sources[file_name]
+        if isinstance(self.sources, Path):
+            return self.sources / file_name
+        if self.sources is None and self._data_root and (self._data_root / file_name).is_file():
+            return self._data_root / file_name
+        if (source := (self.sources or self._sources_read_again).get(file_name)) is None:
+            raise UnreadableImageError("it is no longer in the data set")
+        return source
 
     @cached_property
-    def _data_root(self) -> Path:
-        if not (root := self.config()["data"].get("root")):
-            raise ObjdiscoError("its config names no folder of images")
-        return Path(root)
+    def _data_root(self) -> Path | None:
+        return Path(root) if (root := self.config()["data"].get("root")) else None
+
+    @cached_property
+    def _sources_read_again(self) -> dict[str, Path | Array]:
+        """Only its reader has the images of a data set that are not files."""
+        from objdisco.registry import Registry
+        from objdisco.settings import chosen
+
+        dataset = chosen(self.config(), "data", Registry(self.plugins)).load()
+        return {sample.file_name: sample.source for sample in dataset.test}
 
     def topic_set(self) -> TopicSet:
         """The topics, with any names that they were given after the run."""
@@ -121,16 +136,18 @@ class RunFolder:
             raise ObjdiscoError(f"out: another run is writing to '{self.path}'.") from None
         with lock:
             check_free(self.path, "run", self.finished)
-            for name in _OUTPUT_FILES:
-                (self.path / name).unlink(missing_ok=True)
-            for name in _OUTPUT_FOLDERS:
-                shutil.rmtree(self.path / name, ignore_errors=True)
+            for path in [path for pattern in _OUTPUTS for path in self.path.glob(pattern)]:
+                if path.is_dir() and not path.is_symlink():
+                    shutil.rmtree(path)
+                else:
+                    path.unlink()
             yield
 
 
 def check_free(path: Path, kind: str, finished: bool) -> None:
     """Refuse a folder that holds anything but an unfinished run or sweep of ours."""
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+    # A full disk or a kill can leave a marker with nothing in it, and nothing beside it.
+    if not path.exists() or (path.is_dir() and all(entry.name == MARKER for entry in path.iterdir())):
         return
     if marked_as(path) != kind:
         raise ObjdiscoError(f"out: '{path}' already exists and is not empty. Choose a new folder.")

@@ -12,14 +12,17 @@ from objdisco import ObjdiscoError, UnreadableImageError, decoding, load_image, 
 
 COLOUR = scene((RED, (10, 20, 40, 50)))
 GREY = COLOUR.convert("L")
+_colours, _indices = np.unique(np.reshape(COLOUR, (-1, 3)), axis=0, return_inverse=True)
+PALETTE = Image.fromarray(_indices.reshape(60, 80).astype(np.uint8))
+PALETTE.putpalette(_colours.tobytes())
 
 
 @pytest.mark.parametrize(
     ("name", "image", "same_as"),
     [
         *((name, COLOUR, COLOUR) for name in ("a.png", "a.TIF", "a.Bmp", "a.WEBP", "a.ppm")),
-        ("palette.png", COLOUR.quantize(), COLOUR),
-        ("palette.gif", COLOUR.quantize(), COLOUR),
+        ("palette.png", PALETTE, COLOUR),
+        ("palette.gif", PALETTE, COLOUR),
         ("alpha.png", COLOUR.convert("RGBA"), COLOUR),
         ("cmyk.tiff", COLOUR.convert("CMYK"), COLOUR),
         ("grey.png", GREY, GREY),

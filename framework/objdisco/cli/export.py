@@ -31,10 +31,10 @@ def export(arguments: Sequence[str]) -> int:
     for key in given:
         if key not in _KEYS and not key.startswith(("names.", "exporter.")):
             raise unknown("key", key, [*_KEYS, "names.TOPIC", "exporter.NAME.PARAMETER"])
-    run = RunFolder.open(Path(arguments[0]).expanduser())
+    run = replace(RunFolder.open(Path(arguments[0]).expanduser()), plugins=plugin_files(overrides))
     if "data.root" in given:
         run = replace(run, sources=existing_folder(Path(given["data.root"]).expanduser()))
-    exporters = _exporters(given, overrides, Registry(plugin_files(overrides)))
+    exporters = _exporters(given, overrides, Registry(run.plugins))
     destinations = [_destination(run, exporter.name, given.get("out")) for exporter in exporters]
 
     before, names = run.topic_set().names, _names(run, given)

@@ -6,8 +6,11 @@ from collections.abc import Iterable
 
 
 def class_name(text: str) -> str:
-    """One spelling for names that look the same."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    """One spelling for names that look the same. Raises ValueError for one that no file or terminal could show."""
+    name = " ".join(unicodedata.normalize("NFC", text).split())
+    if not name or any(unicodedata.category(letter) == "Cc" for letter in name):
+        raise ValueError(f"a class needs a name with no control characters, not {text[:40]!r}")
+    return name
 
 
 def look_alikes(classes: Iterable[str]) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from objdisco import Dataset, ObjdiscoError, Sample, existing_folder
+from objdisco_plugins.datasets.class_names import look_alikes
 from objdisco_plugins.datasets.coco_file import CocoFile, ObjectsMask
 from objdisco_plugins.datasets.image_index import ImageIndex, note_of
 from objdisco_plugins.datasets.split_reader import Split, SplitReader
@@ -39,7 +40,7 @@ class Coco(SplitReader):
 
         splits: dict[str, Split] = {name: functools.partial(split, name) for name in files}
         train, test = self.choose(splits, everything, notes)
-        return Dataset(train, test, tuple(classes), notes=tuple(dict.fromkeys(notes)))
+        return Dataset(train, test, tuple(classes), notes=(*dict.fromkeys(notes), *look_alikes(classes)))
 
     def _files(self, root: Path) -> dict[str, Path]:
         if self.annotations:

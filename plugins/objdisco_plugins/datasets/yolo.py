@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from objdisco import Dataset, ObjdiscoError, Sample, Truth, existing_folder, find_files
-from objdisco_plugins.datasets.class_names import class_name
+from objdisco_plugins.datasets.class_names import class_name, look_alikes
 from objdisco_plugins.datasets.image_index import ImageIndex, normalised, note_of, stem_of
 from objdisco_plugins.datasets.split_reader import Split, SplitReader, listed_images
 from objdisco_plugins.datasets.text import at_line, malformed, numbered_lines
@@ -54,7 +54,7 @@ class Yolo(SplitReader):
         notes += note_of(unlabelled, f"Images with no label file, taken as {self.missing_labels} (data.missing_labels)")
         found = sorted({item.name for used in train + test for item in used.truth.objects or ()})
         classes = dict.fromkeys([name for _, name in sorted(described.names.items())] or found)
-        return Dataset(train, test, tuple(classes), notes=tuple(notes))
+        return Dataset(train, test, tuple(classes), notes=(*notes, *look_alikes(classes)))
 
     def _description_file(self, root: Path) -> Path | None:
         if self.description:
@@ -73,11 +73,15 @@ def _listed_names(root: Path) -> dict[int, str]:
     """A class on each line of `classes.txt`, or of Darknet's `obj.names`."""
     for pattern in ("classes.txt", "[!.]*.names", "*/classes.txt", "labels/*/classes.txt"):
         for path in sorted(root.glob(pattern)):
-            lines = numbered_lines(path)
-            for index, (number, _) in enumerate(lines):
-                if number != index + 1:
-                    raise malformed(path, index + 1, "a blank line leaves the numbers of the later classes in doubt")
-            return {index: class_name(name) for index, (_, name) in enumerate(lines)}
+            names = {}
+            for index, (number, name) in enumerate(numbered_lines(path)):
+                with at_line(path, index + 1):
+                    if number != index + 1:
+                        raise ValueError("a blank line leaves the numbers of the later classes in doubt")
+                    names[index] = class_name(name)
+            if not names:
+                raise malformed(path, 1, "it lists no classes")
+            return names
     return {}
 
 

@@ -39,7 +39,8 @@ def read_description(path: Path) -> Description:
     for number, node in nodes.items():
         if not str(number).isdecimal() or not _text(path, node):
             raise malformed(path, _line(node), "each class needs a number and a name, as in 0: cow")
-        names[int(number)] = class_name(_text(path, node))
+        with at_line(path, _line(node)):
+            names[int(number)] = class_name(_text(path, node))
     if "nc" in keys and (count := _text(path, keys["nc"])) != str(len(names)):
         raise malformed(path, _line(keys["nc"]), f"nc is {count}, but there are {len(names)} names")
     splits = {}

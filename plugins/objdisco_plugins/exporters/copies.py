@@ -3,11 +3,13 @@
 import re
 import shutil
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from PIL import Image
 
-from objdisco import Array, ObjdiscoError, PredictedImage, RunFolder, UnreadableImageError, load_image, read_header
+from objdisco import Array, ObjdiscoError, PredictedImage, RunFolder, load_image, read_header
 
 _MAX_STEM_BYTES = 120
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
@@ -38,24 +40,20 @@ class UniqueNames:
 
 def pixels_of(run: RunFolder, image: PredictedImage) -> Array:
     """At full size."""
-    try:
+    with _reading(run, image):
         picture = load_image(run.source(image.file_name), max_side=None)
-    except ObjdiscoError as error:
-        raise _unusable(run, image, str(error).rstrip(".")) from None
-    if (picture.width, picture.height) != (image.width, image.height):
-        raise _unusable(run, image, "its size has changed since the run")
+        if (picture.width, picture.height) != (image.width, image.height):
+            raise ObjdiscoError("its size has changed since the run")
     return picture.pixels
 
 
 def save_copy(run: RunFolder, image: PredictedImage, folder: Path, stem: str, only_jpeg: bool = False) -> str:
     """Returns the new file's name. A plain JPEG or PNG keeps its bytes."""
-    source, kind, plain = run.source(image.file_name), "PNG", False
-    if isinstance(source, Path) and source.is_file():
-        try:
+    kind, plain = "PNG", False
+    with _reading(run, image):
+        if isinstance(source := run.source(image.file_name), Path):
             header = read_header(source)
-        except UnreadableImageError as error:
-            raise _unusable(run, image, str(error)) from None
-        kind, plain = header.format, header.plain and (header.width, header.height) == (image.width, image.height)
+            kind, plain = header.format, header.plain and (header.width, header.height) == (image.width, image.height)
     target = "PNG" if kind in _LOSSLESS and not only_jpeg else "JPEG"
     path = folder / f"{stem}.{'png' if target == 'PNG' else 'jpg'}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -70,8 +68,12 @@ def save_pixels(pixels: Array, path: Path) -> None:
     Image.fromarray(pixels).save(path, quality=95, compress_level=1)
 
 
-def _unusable(run: RunFolder, image: PredictedImage, problem: str) -> ObjdiscoError:
-    return ObjdiscoError(
-        f"Cannot export the image '{image.file_name}' of '{run.path}': {problem}. "
-        "If the images have moved, add data.root=FOLDER."
-    )
+@contextmanager
+def _reading(run: RunFolder, image: PredictedImage) -> Iterator[None]:
+    try:
+        yield
+    except ObjdiscoError as error:
+        raise ObjdiscoError(
+            f"Cannot export the image '{image.file_name}' of '{run.path}': {str(error).rstrip('.')}. "
+            "If the images have moved, add data.root=FOLDER."
+        ) from None

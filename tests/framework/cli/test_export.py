@@ -2,10 +2,11 @@ import csv
 import json
 import shutil
 
+import numpy as np
 import pytest
 
-from known_runs import FAST, PLUGIN, command, farm, known_run, save, scene
-from objdisco import Pipeline, RunFolder, find_images
+from known_runs import FAST, KNOWN, PLUGIN, command, farm, known_run, save, scene
+from objdisco import Pipeline, RunFolder, find_images, load_image
 
 
 @pytest.fixture(scope="module")
@@ -42,6 +43,7 @@ def test_topics_are_named_and_kept(run):
     ]
     assert {name for _, name in exported(run, "names.topic_1=1", "keep=1,topic_2")} == {"1", "chèvre (f)"}
     assert {name for _, name in exported(run, "names.1=no", "names.topic_2=")} == {"no", "topic_2"}
+    assert ("a.png", "mi\u200cgo") in exported(run, "names.no=mi\u200cgo")  # Persian needs this invisible letter
 
 
 def test_merged_topics_give_an_object_once(run):
@@ -71,6 +73,7 @@ def test_names_stay_with_the_model_and_another_refuses_them(original, run, tmp_p
     ("arguments", "message"),
     [
         (["names.topic_9=dog"], "Unknown topic 'topic_9'"),
+        (["names.topic_2=a\nb"], "cannot be printed"),
         (["keep=[cw]"], "Did you mean 'cow'"),
         (["keep=[topic_4]"], "background topic"),
         (["keep=[topic_3]"], "The best scores 0.3"),
@@ -125,3 +128,13 @@ def test_exporters_run_with_the_run(original, tmp_path):
     run = known_run(original.parent / "photos", tmp_path / "run", *arguments)
     assert json.loads((run / "exports/csv/export.json").read_text())["objects"] == {"topic_3": 1}
     assert len(find_images(run / "exports/yolo")) == 7
+
+
+def test_a_data_set_of_arrays_gets_a_report_and_exports(tmp_path):
+    run, arguments = tmp_path / "run", (*KNOWN, *FAST, "observers=[report]", f"runs_dir={tmp_path / 'runs'}")
+    assert command("data=drawn", *arguments, f"out={run}") == 0
+    assert (run / "report.html").read_text("utf-8").count("data:image/jpeg") == 4  # two thumbnails and their crops
+    assert command("export", run, PLUGIN) == 0
+    assert len(find_images(run / "exports/crops")) == 2
+    copy = load_image(run / "exports/yolo/images/train/1.png").pixels
+    assert np.argwhere(copy[..., 1] == 0).min(axis=0).tolist() == [10, 5]

@@ -90,6 +90,8 @@ def test_labels_drawn_on_the_stored_pixels_of_a_turned_photo(tmp_path):
         (coco(COW, size=(40, 30)), "line 1: the labels are for 40 x 30"),
         (coco().replace('"id": 0', '"id": 70'), "line 1: two images have the id 70"),
         (coco().replace('"id": 3', '"id": 90'), "line 1: two categories have the id 90"),
+        (coco().replace('"ox"', '" "'), "line 1: a class needs a name"),
+        (coco().replace('"ox"', r'"ox\u0000"'), "line 1: a class needs a name with no control characters"),
         (coco().replace("b.jpg", "a.jpg"), "line 1: another record is of the same image"),
     ],
 )

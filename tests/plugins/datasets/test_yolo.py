@@ -77,6 +77,11 @@ def test_labelling_tools_layouts(tmp_path, image, label, names):
     assert Yolo(root=tmp_path).load().classes == ("1",)
     write(tmp_path / names, "ox\ncow\n\n")
     assert boxes_of(Yolo(root=tmp_path).load()) == {image: COW}
+    write(tmp_path / names, "cow\nCow")
+    assert "'cow' and 'Cow' count as different classes" in Yolo(root=tmp_path).load().notes[-1]
+    write(tmp_path / names, "")
+    with pytest.raises(ObjdiscoError, match="line 1: it lists no classes"):
+        Yolo(root=tmp_path).load()
 
 
 @pytest.mark.parametrize(
@@ -92,6 +97,7 @@ def test_labelling_tools_layouts(tmp_path, image, label, names):
         ("data.yaml", SPLITS + "names: [a", "line 3: this is not valid YAML"),
         ("data.yaml", SPLITS + "names:\n 0: a\n 0: b", "line 5: '0' is given twice"),
         ("data.yaml", SPLITS + "names:\n cow: 0", "line 4: each class needs a number"),
+        ("data.yaml", SPLITS + 'names: [a,\n "b\\e"]', "line 4: a class needs a name with no control characters"),
         ("data.yaml", SPLITS + "nc: 3\nnames: [a, b]", "line 3: nc is 3, but there are 2 names"),
         ("data.yaml", "train: images/train\nval: gone\nnames: [a, b]", "line 2: 'gone' is not in"),
     ],

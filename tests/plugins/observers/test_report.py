@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from known_runs import command, farm, known_run, save, scene, write
+from known_runs import FAST, KNOWN, command, farm, known_run, save, scene, write
 from objdisco import RunFolder
 
 MARKUP = "a & b's.png" if os.name == "nt" else '<!--<script><img src=x onerror="document.title=1">.png'
@@ -108,6 +108,13 @@ def test_it_holds_no_exif_data_and_no_absolute_path(run):
     text = (run / "report.html").read_text("utf-8")
     assert run.parent.name not in text
     assert not any(b"SECRET" in base64.b64decode(data) for data in re.findall(r"base64,([\w+/=]+)", text))
+
+
+def test_the_demo_s_report_and_model_hold_no_absolute_path(tmp_path):
+    arguments = (*KNOWN, *FAST, "observers=[report]", "data.n_images=6", f"runs_dir={tmp_path}")
+    assert command(*arguments, f"out={tmp_path / 'run'}") == 0
+    for path in (tmp_path / "run/report.html", *(tmp_path / "run/model").iterdir()):
+        assert tmp_path.parent.name.encode() not in path.read_bytes()
 
 
 def test_a_large_collection_is_sampled_across_topics_and_scores_within_the_size_limit(tmp_path):
