@@ -1,0 +1,32 @@
+"""Connected parts of a grid of patches. A set of masks is (m, n) bool, over the n patches."""
+
+import numpy as np
+
+from objdisco import Array
+from objdisco_plugins.detectors.ncut import normalized_cuts
+
+_MIN_PATCHES_TO_SPLIT = 12
+_SPLITS = (2, 3, 4)
+
+
+def connected_labels(labels: Array, grid: tuple[int, int], diagonal: bool = False) -> Array:
+    """(n,) labels in which each connected part of each label is a part of its own. -1 stays -1."""
+    from skimage.measure import label
+
+    parts = label(labels.reshape(grid).astype(np.int32) + 1, connectivity=1 + diagonal)  # type: ignore[no-untyped-call,unused-ignore]
+    return np.asarray(parts).ravel() - 1
+
+
+def parts_and_splits(chosen: Array, grid: tuple[int, int], affinity: Array) -> Array:
+    """(4, n) labels: the connected parts of the (n,) chosen patches, then each part cut in 2, 3 and 4."""
+    parts = connected_labels(chosen.astype(np.int32) - 1, grid)
+    splits = np.full((len(_SPLITS), len(parts)), -1)
+    for part in np.flatnonzero(np.bincount(parts + 1)[1:] >= _MIN_PATCHES_TO_SPLIT):
+        inside = np.flatnonzero(parts == part)
+        splits[:, inside] = part * max(_SPLITS) + normalized_cuts(affinity[np.ix_(inside, inside)], _SPLITS)
+    return np.stack([parts, *(connected_labels(split, grid) for split in splits)])
+
+
+def without_specks(labels: Array, min_patches: int) -> Array:
+    """(n,) labels with those of fewer than `min_patches` patches set to -1."""
+    return np.where(np.bincount(labels + 1)[labels + 1] >= min_patches, labels, -1)
