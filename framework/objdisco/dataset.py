@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,10 @@ class Truth:
         return np.asarray(np.array([*table, BACKGROUND, VOID], dtype=np.int16)[labels])
 
     def digest(self) -> str:
+        return self._digest
+
+    @cached_property
+    def _digest(self) -> str:
         return digest(self.label, repr(self.objects), *(self.mask.read() if self.mask else ()))
 
 

@@ -55,11 +55,15 @@ class Regions(ABC):
 
     @abstractmethod
     def _sum(self, shape: tuple[int, int], cells: Any) -> Array:
-        """(n, c) sums over each region of (h * w, c) values, dense or sparse."""
+        """(n, c) sums over each region of (h * w, c) values."""
 
     @abstractmethod
     def _mean_over_regions(self, values: Array, shape: tuple[int, int]) -> Array:
         """(h, w, c) from (n, c)."""
+
+    @abstractmethod
+    def _count(self, labels: Array, n_bins: int) -> Array:
+        """(n, n_bins) counts in each region of an (h, w) grid's labels."""
 
     def pool(self, values: Array) -> Array:
         """(n, c) float32 means of an (h, w, c) grid of any size, or (n,) means of an (h, w) one."""
@@ -70,7 +74,7 @@ class Regions(ABC):
 
     def histogram(self, labels: Array, n_bins: int) -> Array:
         """(n, n_bins) float32 shares of each label of an (h, w) grid. Negative labels are not counted."""
-        counts = self._sum((labels.shape[0], labels.shape[1]), _one_hot(labels.ravel(), n_bins))
+        counts = self._count(labels, n_bins)
         return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-12), dtype=np.float32)
 
     def paint(self, values: Array, shape: tuple[int, int] | None = None) -> Array:
@@ -123,6 +127,9 @@ class Discs(Regions):
         offsets = np.append(0, np.bincount(disc, right - left, len(self)).cumsum()).astype(np.intp)
         weights = np.ones(len(members), np.float32)
         return _dense(_csr(weights, members, offsets, shape=(len(self), cells.shape[0])) @ cells)
+
+    def _count(self, labels: Array, n_bins: int) -> Array:
+        return self._sum((labels.shape[0], labels.shape[1]), _one_hot(labels.ravel(), n_bins))
 
     def _mean_over_regions(self, values: Array, shape: tuple[int, int]) -> Array:
         # Mark where each row of a disc starts and ends, and let a running sum fill it in.
@@ -208,14 +215,22 @@ class Segments(Regions):
         cover = np.maximum(self.membership.sum(axis=0), 1)
         return np.asarray(self.membership.T @ values / cover[:, None], dtype=np.float32)
 
+    def _meet(self, grid: Array) -> tuple[Array, Array]:
+        """Atoms and an (h, w) grid's values, flat, on the finer of the two, so that no atom is left without a cell."""
+        fine = max(grid.shape[0], self.shape[0]), max(grid.shape[1], self.shape[1])
+        return resize_labels(self.atoms, fine).ravel(), resize_labels(grid, fine).ravel()
+
+    def _count(self, labels: Array, n_bins: int) -> Array:
+        atoms, bins = self._meet(labels.astype(np.intp).clip(min=-1) + 1)
+        table = np.bincount(atoms * np.intp(n_bins + 1) + bins, minlength=self.n_atoms * (n_bins + 1))
+        return np.asarray(self.membership @ table.reshape(self.n_atoms, -1)[:, 1:].astype(np.float32))
+
     def _sum(self, shape: tuple[int, int], cells: Any) -> Array:
-        # Atoms and cells meet on the finer of the two grids, so that no atom is left without a cell.
-        fine = max(shape[0], self.shape[0]), max(shape[1], self.shape[1])
-        overlap = _one_hot(resize_labels(self.atoms, fine).ravel(), self.n_atoms).T
-        if fine != shape:
-            cell = resize_labels(np.arange(cells.shape[0]).reshape(shape), fine)
-            overlap = overlap @ _one_hot(cell.ravel(), cells.shape[0])
-        return np.asarray(self.membership @ _dense(overlap @ cells))
+        from scipy.sparse import coo_array
+
+        pairs = self._meet(np.arange(len(cells), dtype=np.int32).reshape(shape))
+        overlap = coo_array((np.ones(len(pairs[0]), np.float32), pairs), shape=(self.n_atoms, len(cells)))
+        return np.asarray(self.membership @ (overlap @ cells).reshape(self.n_atoms, -1))
 
     def _mean_over_regions(self, values: Array, shape: tuple[int, int]) -> Array:
         return self.atom_means(values).take(resize_labels(self.atoms, shape), axis=0)
