@@ -4,81 +4,131 @@ import functools
 import importlib.util
 import os
 import pickle
+import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle
 
+from objdisco.components import Component, unfitted_copy
 from objdisco.errors import ObjdiscoError
 from objdisco.fingerprint import fingerprint
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-_TIMEOUT_SECONDS = 10
+_CONNECT_SECONDS = 10
+_WAIT_FOR_WORKERS_SECONDS = 120
 _BATCHES_PER_THREAD = 3
 
 
-def check_cluster(address: str, paths: Iterable[Path]) -> None:
-    """Fail now, and clearly, if a worker could not give the same results as this process."""
-    client = _client(address)
-    # A lambda travels by value, so it runs where objdisco is missing.
-    for worker, is_missing in client.run(lambda: importlib.util.find_spec("objdisco") is None).items():
-        if is_missing:
-            raise ObjdiscoError(f"The Dask worker {worker} does not have objdisco. Install it there.")
-    for worker, theirs in client.run(fingerprint, None).items():
-        if theirs != fingerprint(None):
-            raise ObjdiscoError(f"The Dask worker {worker} has other versions of objdisco or its libraries.")
+@dataclass(frozen=True)
+class Cluster:
+    """The scheduler at `address`, whose workers must have our version of the `stages` and see the `paths`."""
+
+    address: str
+    stages: Sequence[Component] = ()
+    paths: Sequence[Path] = ()
+
+    def map(self, function: Callable[[T], list[R]], batches: Iterable[T]) -> Iterator[list[R]]:
+        """Results in order. Dask runs a dead worker's batches again on the others."""
+        call, check = _caller(), self._worker_check()
+        payload = cloudpickle.dumps(functools.partial(_checked, check, function))
+        pending: deque[Any] = deque()
+        with _connection(self.address) as client:
+            # All workers are checked at once, and again with each batch, since more may join.
+            for worker, outcome in client.run(call, cloudpickle.dumps(check)).items():
+                _result(outcome, f"The Dask worker {worker}")
+            for batch in batches:
+                pending.append(client.submit(call, payload, pickle.dumps(batch), pure=False))
+                if len(pending) >= _BATCHES_PER_THREAD * sum(client.nthreads().values()):
+                    yield _awaited(client, pending.popleft())
+            while pending:
+                yield _awaited(client, pending.popleft())
+
+    def _worker_check(self) -> Callable[[], str | None]:
+        expected = [(stage, fingerprint(stage)) for stage in (None, *map(unfitted_copy, self.stages))]
+        return functools.partial(_unfitness, expected, [str(path) for path in self.paths])
+
+
+def _unfitness(expected: Sequence[tuple[Component | None, str]], paths: Sequence[str]) -> str | None:
+    """Why this worker could not give the results that the cache's keys promise."""
+    for stage, theirs in expected:
+        # A class from a local file or a notebook travels with its code, and its module stays behind.
+        is_installed = type(stage).__module__ in sys.modules.keys() - {"__main__"}
+        if is_installed and fingerprint(stage) != theirs:
+            what = f"the {stage.kind} '{stage.name}'" if stage else "objdisco or its libraries"
+            return f"has another version of {what}. Install the same ones everywhere, and restart the workers"
     for path in paths:
-        for worker, exists in client.run(os.path.exists, str(path)).items():
-            if not exists:
-                raise ObjdiscoError(
-                    f"The Dask worker {worker} cannot see '{path}'. The images and the cache must lie at the "
-                    "same paths on every machine."
-                )
+        if not os.path.exists(path):
+            return f"cannot see '{path}'. The images and the cache must lie at the same paths on every machine"
+    return None
 
 
-def map_on_cluster(address: str, function: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
-    """Results in order. Dask runs a dead worker's batches again on the others."""
-    from distributed import KilledWorker
+def _checked(check: Callable[[], str | None], function: Callable[[T], R], batch: T) -> R | str:
+    return check() or function(batch)
 
-    client = _client(address)
-    window = _BATCHES_PER_THREAD * max(1, sum(client.nthreads().values()))
-    payload = cloudpickle.dumps(function)
-    pending: deque[Any] = deque()
+
+def _caller() -> Callable[..., Any]:
+    # A local function travels by value, so the scheduler needs no objdisco, and a worker can say what it lacks.
+    def call(payload: bytes, *arguments: bytes) -> Any:
+        try:
+            function = pickle.loads(payload)
+        except (ImportError, AttributeError) as error:
+            return f"lacks objdisco or a plugin ({error}). Install it on every worker"
+        return function(*map(pickle.loads, arguments))
+
+    return call
+
+
+def _result(outcome: Any, worker: str) -> Any:
+    if isinstance(outcome, str):
+        raise ObjdiscoError(f"{worker} {outcome}.")
+    return outcome
+
+
+def _awaited(client: Any, future: Any) -> Any:
+    while not future.done():
+        try:
+            future.exception(timeout=1)
+        except TimeoutError:
+            _wait_for_a_worker(client)  # with none left, Dask would wait for ever
+    return _result(future.result(), "A Dask worker")
+
+
+def _wait_for_a_worker(client: Any) -> None:
     try:
-        for batch in batches:
-            pending.append(client.submit(_run, payload, pickle.dumps(batch), pure=False))
-            if len(pending) >= window:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    except KilledWorker as error:
-        raise ObjdiscoError("Several Dask workers died on the same images, perhaps for lack of memory.") from error
-    finally:
-        client.cancel(list(pending))
+        client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS_SECONDS)
+    except TimeoutError:
+        raise ObjdiscoError(
+            f"The Dask cluster has had no workers for {_WAIT_FOR_WORKERS_SECONDS} seconds. Finished work is cached."
+        ) from None
 
 
-@functools.cache
-def _client(address: str) -> Any:
+@contextmanager
+def _connection(address: str) -> Iterator[Any]:
     if importlib.util.find_spec("distributed") is None:
         raise ObjdiscoError('dask_address needs the extra "dask". In the project\'s folder: pip install ".[dask]"')
-    from distributed import Client
+    from distributed import Client, KilledWorker
+    from distributed.comm import CommClosedError
 
     try:
-        client = Client(address, timeout=_TIMEOUT_SECONDS, set_as_default=False)
-        client.wait_for_workers(1, timeout=6 * _TIMEOUT_SECONDS)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise ObjdiscoError(f"Cannot use the Dask scheduler at {address}: {error}") from None
-    return client
-
-
-def _run(payload: bytes, batch: bytes) -> Any:
-    # Unpickled here, and not by Dask, so that a missing plugin can be named.
     try:
-        function = pickle.loads(payload)
-    except (ImportError, AttributeError) as error:
-        raise ObjdiscoError(f"A Dask worker lacks a plugin ({error}). Install it on every worker.") from None
-    return function(pickle.loads(batch))
+        _wait_for_a_worker(client)
+        yield client
+    except KilledWorker as error:
+        raise ObjdiscoError("Several Dask workers died on the same images, perhaps for lack of memory.") from error
+    except Exception as error:
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise ObjdiscoError(f"Lost the Dask scheduler at {address}. Finished work is cached.") from error
+    finally:
+        client.close()  # which cancels what is still waiting

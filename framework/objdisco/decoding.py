@@ -1,5 +1,6 @@
 """The one image loader: any supported file or array becomes upright 8-bit RGB."""
 
+import errno
 import functools
 import importlib.util
 import io
@@ -28,6 +29,8 @@ MAX_SIDE = 1024
 # Pillow picks a decoder by content, and some of its others start outside programs.
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "AVIF", "PPM")
 _HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
+# Any other error is the drive's or the system's, and skipping on it would drop all the remaining images.
+_FAULTS_OF_ONE_FILE = (errno.ENOENT, errno.EACCES, errno.EPERM, errno.EISDIR, errno.ELOOP, errno.ENAMETOOLONG)
 _TRANSPOSES = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -108,6 +111,8 @@ def _reading(path: Path) -> Iterator[None]:
     except OSError as error:
         if not path.parent.is_dir() or not any(path.parent.iterdir()):
             raise ObjdiscoError(f"Cannot read {path}: its folder is gone. Was a drive removed?") from None
+        if error.errno not in _FAULTS_OF_ONE_FILE:
+            raise ObjdiscoError(f"Cannot read {path}: {error.strerror}. Check its drive.") from None
         raise UnreadableImageError(f"cannot be read: {error.strerror}") from None
 
 

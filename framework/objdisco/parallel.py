@@ -10,11 +10,11 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 import cv2
 
+from objdisco.cluster import Cluster
 from objdisco.errors import ObjdiscoError
 
 T = TypeVar("T")
@@ -22,6 +22,7 @@ R = TypeVar("R")
 
 _MIN_ITEMS_PER_WORKER = 6  # fewer do not repay a worker's start
 _MAX_BATCH = 16
+_BATCHES_AHEAD = 32  # for each worker
 
 
 def available_cores() -> int:
@@ -52,34 +53,27 @@ def single_threaded() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Workers:
-    """Up to `n_jobs` local processes or, given its scheduler's address, a Dask cluster."""
+    """Up to `n_jobs` local processes, or a Dask cluster."""
 
     n_jobs: int = 1
-    dask_address: str | None = None
-
-    def check(self, paths: Iterable[Path]) -> None:
-        """Make sure that the workers can do the work, and see these files."""
-        if self.dask_address:
-            from objdisco.cluster import check_cluster
-
-            check_cluster(self.dask_address, paths)
+    cluster: Cluster | None = None
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """Results in order, as they come. `function` and the items are pickled."""
         n_workers = max(1, min(self.n_jobs, len(items) // _MIN_ITEMS_PER_WORKER))
         run = functools.partial(_run_batch, function)
-        if n_workers == 1 and not self.dask_address:
+        if not items or (n_workers == 1 and not self.cluster):
             for item in items:
                 yield from run([item])
             return
         size = max(1, min(_MAX_BATCH, len(items) // (8 * n_workers)))
         batches = (items[start : start + size] for start in range(0, len(items), size))
-        if self.dask_address:
-            from objdisco.cluster import map_on_cluster
-
-            yield from itertools.chain.from_iterable(map_on_cluster(self.dask_address, run, batches))
-        else:
-            yield from itertools.chain.from_iterable(_map_on_processes(n_workers, run, batches))
+        if self.cluster:
+            yield from itertools.chain.from_iterable(self.cluster.map(run, batches))
+            return
+        # joblib runs ahead of a slow reader without bound, so it is given a limited amount at a time.
+        while some := list(itertools.islice(batches, _BATCHES_AHEAD * n_workers)):
+            yield from itertools.chain.from_iterable(_map_on_processes(n_workers, run, some))
 
 
 def _map_on_processes(n_workers: int, function: Callable[[T], R], batches: Iterable[T]) -> Iterator[R]:
@@ -118,5 +112,5 @@ def _start_worker(parent: int) -> None:
             time.sleep(0.5)
         os._exit(1)
 
-    if os.getppid() == parent:
+    if os.name == "posix":  # on Windows, a process keeps its dead parent's id
         threading.Thread(target=watch, daemon=True).start()

@@ -8,13 +8,14 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from objdisco.aliases import Array
 from objdisco.analysis import OUTPUTS, Analysis, Chain
 from objdisco.cache import Cache
+from objdisco.cluster import Cluster
 from objdisco.components import Component, unfitted_copy
 from objdisco.dataset import Dataset, Sample
 from objdisco.errors import ObjdiscoError, UnreadableImageError
@@ -137,9 +138,13 @@ class Pipeline:
         cache.create()
         return cache
 
-    @property
-    def _workers(self) -> Workers:
-        return Workers(available_cores() if self.n_jobs in (None, -1) else max(1, self.n_jobs or 1), self.dask_address)
+    def _workers(self, samples: Sequence[Sample]) -> Workers:
+        n_jobs = available_cores() if self.n_jobs in (None, -1) else max(1, self.n_jobs or 1)
+        if not self.dask_address:
+            return Workers(n_jobs)
+        files = (sample.source for sample in samples if isinstance(sample.source, Path) and sample.source.exists())
+        paths = [path for path in (next(files, None), self._cache.root) if path]
+        return Workers(n_jobs, Cluster(self.dask_address, list(self.stages.values()), paths))
 
     def _fitted_chain(self) -> Chain:
         if self._chain is None:
@@ -154,17 +159,15 @@ class Pipeline:
 
     def _training_stream(self, chain: Chain, samples: Sequence[Sample]) -> ImageStream:
         usable = self._usable(functools.partial(_prepare, chain), samples)
-        items = [(ref, sample.truth if self.supervised else None) for sample, ref in usable]
+        # A truth remembers its digest, so each fit takes a copy: a mask's file may have been edited.
+        items = [(ref, replace(sample.truth) if self.supervised else None) for sample, ref in usable]
         items.sort(key=lambda item: (item[0].digest, repr(item[1] and item[1].objects)))
-        return ImageStream(chain, items, self._workers, self.events)
+        return ImageStream(chain, items, self._workers(samples), self.events)
 
     def _usable(self, work: Any, samples: Sequence[Sample]) -> Iterator[tuple[Sample, Any]]:
         """Each sample with what `work` made of it. A string in its place is the reason to skip the image."""
         self.skipped = []
-        sources = [sample.source for sample in samples]
-        first_file = next((source for source in sources if isinstance(source, Path) and source.exists()), None)
-        self._workers.check(path for path in (first_file, self._cache.root) if path)
-        outcomes = self._workers.map(work, sources)
+        outcomes = self._workers(samples).map(work, [sample.source for sample in samples])
         for done, (sample, outcome) in enumerate(zip(samples, outcomes, strict=True), start=1):
             self.events.progress(done, len(samples))
             if isinstance(outcome, str):

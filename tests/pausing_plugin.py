@@ -1,0 +1,145 @@
+"""A light pipeline whose every step is logged, and can be paused so that a test may strike at that moment."""
+
+import os
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+import objdisco
+
+
+@dataclass
+class Logged:
+    control: str = ""
+
+    def step(self, name):
+        """It pauses once the log has as many of this step as the file `pause_at_NAME` says, until `paused` is gone."""
+        folder = Path(self.control)
+        with (folder / f"{name}.log").open("a") as log:
+            log.write(f"{os.getpid()}\n")
+        try:
+            if len((folder / f"{name}.log").read_text().split()) < int((folder / f"pause_at_{name}").read_text()):
+                return
+            (folder / f"pause_at_{name}").unlink()
+        except FileNotFoundError:
+            return
+        objdisco.write_whole(folder / "paused", str(os.getpid()))
+        while (folder / "paused").exists():
+            time.sleep(0.02)
+
+
+@dataclass
+class Spots(Logged, objdisco.Detector):
+    name = "spots"
+    radius: float = 5.0
+
+    def detect(self, image):
+        self.step("detect")
+        return objdisco.Discs((30, 40), image.rng("spots").random((40, 2)) * (40, 30), np.full(40, self.radius))
+
+
+@dataclass
+class Means(Logged, objdisco.Descriptor):
+    name = "means"
+
+    def describe(self, image, regions):
+        self.step("describe")
+        return regions.pool(image.rgb(regions.shape))
+
+
+@dataclass
+class Exemplars(Logged, objdisco.Quantizer):
+    name = "exemplars"
+
+    def fit(self, images, context):
+        self.step("fit_quantizer")
+        self.centres_ = images.sample_descriptors(400, context.rng)[::20]
+
+    def quantize(self, descriptors):
+        self.step("quantize")
+        return np.linalg.norm(descriptors[:, None] - self.centres_, axis=2).argmin(axis=1)
+
+    def codebook(self):
+        return self.centres_
+
+
+@dataclass
+class Rarity(Logged, objdisco.TopicModel):
+    name = "rarity"
+    power: float = 1.0
+
+    def fit(self, corpus, context):
+        self.step("fit_model")
+        counts = corpus.counts().sum(axis=0)
+        self.common_ = (counts / counts.max()) ** self.power
+
+    def infer(self, document):
+        self.step("infer")
+        return objdisco.Topics(np.column_stack([1 - self.common_, self.common_])[document.words])
+
+    def object_topics(self, corpus):
+        return np.array([True, False])
+
+
+@dataclass
+class Peaks(Logged, objdisco.Localizer):
+    name = "peaks"
+
+    def localize(self, analysis):
+        self.step("localize")
+        heat = analysis.regions.paint(analysis.topics.regions[:, 0])
+        mask = heat >= 0.8 * heat.max()
+        return objdisco.Localization(np.where(mask, 0, 1), [objdisco.Instance(0, float(heat.max()), mask)])
+
+
+@dataclass
+class Ending(Logged, objdisco.Observer):
+    """Its steps come just before the model's folder takes its place, and just before the predictions do."""
+
+    name = "ending"
+
+    @objdisco.hookimpl
+    def objdisco_run_start(self):
+        def before_renaming(event, arguments):
+            if event == "os.rename" and Path(arguments[1]).name == "model":
+                self.step("save")
+
+        if Path(self.control, "pause_at_save").exists():
+            sys.addaudithook(before_renaming)
+
+    @objdisco.hookimpl
+    def objdisco_results(self):
+        self.step("finish")
+
+
+@objdisco.hookimpl
+def objdisco_detectors():
+    return [Spots]
+
+
+@objdisco.hookimpl
+def objdisco_descriptors():
+    return [Means]
+
+
+@objdisco.hookimpl
+def objdisco_quantizers():
+    return [Exemplars]
+
+
+@objdisco.hookimpl
+def objdisco_models():
+    return [Rarity]
+
+
+@objdisco.hookimpl
+def objdisco_localizers():
+    return [Peaks]
+
+
+@objdisco.hookimpl
+def objdisco_observers():
+    return [Ending]
