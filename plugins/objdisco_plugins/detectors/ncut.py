@@ -43,16 +43,21 @@ def spectral_embedding(affinity: Any, n_vectors: int, masses: Array | None = Non
     return np.asarray(vectors * scale[:, None], dtype=np.float32)
 
 
-def discretize(embedding: Array) -> Array:
-    """(n,) labels below k from an (n, k) embedding, by Damle, Minden and Ying's pivoted QR.
+def onto_axes(embedding: Array) -> Array:
+    """An (n, k) embedding, rotated so that k well-separated rows lie near the axes.
 
-    It rotates k well-separated nodes onto the axes, and gives each node its nearest axis. It needs no seed.
+    This is Damle, Minden and Ying's pivoted QR. It needs no seed.
     """
     from scipy.linalg import lapack
 
     pivots = lapack.sgeqp3(embedding.T)[1][: embedding.shape[1]] - 1
     left, _, right = np.linalg.svd(embedding[pivots].T)
-    return np.asarray(np.abs(embedding @ (left @ right)).argmax(axis=1))
+    return np.asarray(embedding @ (left @ right))
+
+
+def discretize(embedding: Array) -> Array:
+    """(n,) labels below k from an (n, k) embedding: each node's nearest axis, after `onto_axes`."""
+    return np.asarray(np.abs(onto_axes(embedding)).argmax(axis=1))
 
 
 def normalized_cuts(affinity: Any, counts: Sequence[int], masses: Array | None = None) -> Array:

@@ -22,7 +22,9 @@ class Completion:
         self._log_likelihood, self._n_words = 0.0, 0
 
     def add(self, words: Array, rng: np.random.Generator) -> None:
-        seen, held_out = np.array_split(rng.permutation(words), 2)
+        self.score(*np.array_split(rng.permutation(words), 2))
+
+    def score(self, seen: Array, held_out: Array) -> None:
         mixture = fold_in(*word_counts(seen), self._word_topic, _FOLD_IN_STEPS)
         self._log_likelihood += float(np.log(self._word_topic[held_out] @ mixture).sum(dtype=float))
         self._n_words += len(held_out)

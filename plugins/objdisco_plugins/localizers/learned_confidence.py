@@ -46,10 +46,10 @@ def candidate_features(candidates: list[Candidate], responses: dict[int, Array])
 
 def fit_confidence(features: Array, topics: Array, correct: Array, n_topics: int) -> dict[str, Array]:
     """The model's arrays, or none if there are too few right or wrong candidates to learn from."""
-    from sklearn.linear_model import LogisticRegression
-
     if min(correct.sum(), (~correct).sum()) < _MIN_EXAMPLES:
         return {}
+    from sklearn.linear_model import LogisticRegression
+
     model = {"mean": features.mean(axis=0), "spread": features.std(axis=0) + 1e-3}
     regression = LogisticRegression(C=0.1, solver="newton-cholesky")
     regression.fit(_expanded(model, features, topics, n_topics), correct)

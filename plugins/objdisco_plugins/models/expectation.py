@@ -6,7 +6,9 @@ responsibilities are summed as they are made, and never stored. All arrays are f
 
 from __future__ import annotations
 
+import functools
 import itertools
+import operator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 FLOOR = 1e-12
 """Keep weights above this: a zero never recovers, and denormal numbers are slow."""
 
-_ENTRIES_PER_SHARD, _MAX_SHARDS = 100_000, 16
+_ENTRIES_PER_SHARD, _MAX_SHARDS = 200_000, 16
 
 
 @kernel
@@ -55,22 +57,6 @@ def image_pass(
         image_counts[k] *= image_weights[k]
 
 
-@kernel
-def _shard_pass(
-    offsets: Array,
-    words: Array,
-    counts: Array,
-    image_weights: Array,
-    word_weights: Array,
-    image_counts: Array,
-    word_sums: Array,
-    norms: Array,
-) -> None:
-    for d in range(len(offsets) - 1):
-        span = slice(offsets[d], offsets[d + 1])
-        image_pass(words[span], counts[span], image_weights[d], word_weights, image_counts[d], word_sums, norms[span])
-
-
 def shards_of(counts: csr_array) -> list[tuple[int, int]]:
     """Ranges of images for `context.map`. They depend on the data alone."""
     n_shards = int(np.clip(counts.nnz // _ENTRIES_PER_SHARD, 1, _MAX_SHARDS))
@@ -81,27 +67,33 @@ def expected_counts(
     counts: csr_array, image_weights: Array, word_weights: Array, context: FitContext
 ) -> tuple[Array, Array, float]:
     """Expected counts per image (D, K) and per word (V, K), and the sum of count x log(total weight)."""
-    image_counts = np.empty_like(image_weights)
+    from objdisco_plugins.lanes import WIDTH, padded, padded_zeros
+    from objdisco_plugins.models.expectation_kernel import shard_pass
+
+    image_rows, word_rows = padded(image_weights), padded(word_weights)
+    image_sums, topics = padded_zeros(*image_weights.shape), slice(word_weights.shape[1])
 
     def run(shard: tuple[int, int]) -> tuple[Array, float]:
         start, stop = shard
         span = slice(counts.indptr[start], counts.indptr[stop])
-        word_sums, norms = np.zeros_like(word_weights), np.empty(span.stop - span.start, np.float32)
-        _shard_pass(
+        word_sums, norms = padded_zeros(*word_weights.shape), np.empty(span.stop - span.start, np.float32)
+        shard_pass(
             counts.indptr[start : stop + 1] - span.start,
             counts.indices[span],
             counts.data[span],
-            image_weights[start:stop],
-            word_weights,
-            image_counts[start:stop],
+            image_rows[start:stop],
+            word_rows,
+            image_sums[start:stop],
             word_sums,
             norms,
+            (0,) * (word_rows.shape[1] // WIDTH),
         )
         # NumPy's logarithm is vectorised, and numba's is not.
         return word_sums, float(np.multiply(np.log(norms, out=norms), counts.data[span], out=norms).sum())
 
     word_sums, log_likelihoods = zip(*context.map(run, shards_of(counts)), strict=True)
-    return image_counts, sum(word_sums) * word_weights, sum(log_likelihoods)
+    word_counts = functools.reduce(operator.iadd, word_sums)[:, topics] * word_weights
+    return image_sums[:, topics] * image_weights, word_counts, sum(log_likelihoods)
 
 
 @kernel

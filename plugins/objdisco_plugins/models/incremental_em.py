@@ -10,13 +10,12 @@ import numpy as np
 
 from objdisco import Array, FitContext
 from objdisco_plugins.models.expectation import expected_counts, normalised
-from objdisco_plugins.quantizers.clustering import kmeans
+from objdisco_plugins.models.spectral_start import spectral_topics
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _N_BATCHES = 4
-_MAX_SEED_VALUES = 3_000_000
 
 
 def smoothed_topics(counts: Array, smoothing: float) -> tuple[Array, Array]:
@@ -30,7 +29,7 @@ def smoothed_topics(counts: Array, smoothing: float) -> tuple[Array, Array]:
 
 
 class IncrementalEm:
-    """One run from a random start, on (images, n_words) counts with no empty image.
+    """One run from a randomised start, on (images, n_words) counts with no empty image.
 
     `topic_counts` is (images, K), and `history` has each pass's log-likelihood per word.
     """
@@ -39,7 +38,7 @@ class IncrementalEm:
         self._smoothing, self._context, self._total = smoothing, context, float(counts.sum())
         bounds = np.linspace(0, counts.shape[0], min(_N_BATCHES, counts.shape[0]) + 1).astype(int)
         self._batches = [(slice(start, end), counts[start:end]) for start, end in itertools.pairwise(bounds)]
-        seeds = _seed_topics(counts, n_topics, context) * (0.1 * self._total / n_topics / len(self._batches))
+        seeds = spectral_topics(counts, n_topics, context.rng) * (0.1 * self._total / n_topics / len(self._batches))
         self._batch_counts = np.stack([seeds] * len(self._batches))
         self.topic_counts = np.ones((counts.shape[0], n_topics), np.float32)
         self.history: list[float] = []
@@ -64,14 +63,3 @@ class IncrementalEm:
             if log_likelihood - previous < tolerance:
                 return
             previous = log_likelihood
-
-
-def _seed_topics(counts: csr_array, n_topics: int, context: FitContext) -> Array:
-    """(n_words, K) float32 starting topics: clusters of images, under the Hellinger distance, with noise."""
-    n_images, n_words = counts.shape
-    rows = context.rng.permutation(n_images)[: max(n_topics, _MAX_SEED_VALUES // n_words)]
-    sample = counts[rows].toarray()
-    centres = kmeans(np.sqrt(sample / sample.sum(axis=1, keepdims=True)), n_topics, context, n_steps=4)
-    seeds = np.resize(centres**2, (n_topics, n_words)).T + 0.3 / n_words
-    seeds *= context.rng.uniform(0.7, 1.3, seeds.shape)
-    return normalised(np.ascontiguousarray(seeds), axis=0)

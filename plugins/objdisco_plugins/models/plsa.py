@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
 
 from objdisco import (
     Array,
@@ -17,6 +19,7 @@ from objdisco import (
     fitted,
 )
 from objdisco_plugins.models.expectation import expected_counts, fold_in, normalised, word_counts
+from objdisco_plugins.models.spectral_start import spectral_topics
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -37,13 +40,17 @@ def has_converged(history: list[float], tolerance: float) -> bool:
     return len(history) > _MIN_STEPS and abs(history[-1] - history[-2]) < tolerance
 
 
-def run_em(counts: csr_array, n_topics: int, max_steps: int, tolerance: float, context: FitContext) -> PlsaFit:
-    """EM from one random start."""
+def run_em(
+    counts: csr_array, n_topics: int, max_steps: int, tolerance: float, context: FitContext, spectral: bool = False
+) -> PlsaFit:
+    """EM from one start, which is random unless it is `spectral`."""
     n_images, n_words = counts.shape
     fit = PlsaFit(
         normalised(context.rng.random((n_words, n_topics)), axis=0),
         normalised(context.rng.random((n_images, n_topics)), axis=1),
     )
+    if spectral:
+        fit = PlsaFit(spectral_topics(counts, n_topics, context.rng), np.full_like(fit.image_topic, 1 / n_topics))
     total = float(counts.data.sum(dtype=float))
     while len(fit.history) < max_steps and not has_converged(fit.history, tolerance):
         per_image, per_word, log_likelihood = expected_counts(counts, fit.image_topic, fit.word_topic, context)
@@ -57,13 +64,15 @@ def run_em(counts: csr_array, n_topics: int, max_steps: int, tolerance: float, c
 class Plsa(TopicModel):
     """PLSA: an image is a mixture of topics, and positions play no part.
 
-    EM stops when the log-likelihood per word gains less than `tolerance`. The likeliest start is kept.
+    EM stops when the log-likelihood per word gains less than `tolerance`. The likeliest start is kept;
+    all but the first are random.
     """
 
     name = "plsa"
 
     n_topics: PositiveInt = 2
     n_starts: PositiveInt = 5
+    first_start: Literal["spectral", "random"] = "spectral"
     max_steps: PositiveInt = 100
     tolerance: NonNegativeFloat = 1e-6
 
@@ -85,5 +94,6 @@ class Plsa(TopicModel):
 
     def _best_start(self, corpus: Corpus, context: FitContext) -> PlsaFit:
         counts = corpus.counts()
-        starts = (run_em(counts, self.n_topics, self.max_steps, self.tolerance, context) for _ in range(self.n_starts))
+        kinds = [self.first_start == "spectral"] + [False] * (self.n_starts - 1)
+        starts = (run_em(counts, self.n_topics, self.max_steps, self.tolerance, context, kind) for kind in kinds)
         return max(starts, key=lambda fit: fit.history[-1])

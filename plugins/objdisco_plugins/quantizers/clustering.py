@@ -1,28 +1,27 @@
-"""K-means and nearest-centre search, on BLAS. The result does not depend on the number of threads."""
+"""K-means and nearest-centre search. The result does not depend on the number of threads."""
 
 import numpy as np
 
 from objdisco import Array, FitContext
 
-_BLOCK_ELEMENTS = 2**18  # one block of scores stays in the processor's cache
 _SHARD_ROWS = 8192
 _SEEDING_ROWS_PER_CENTRE, _SEEDING_ROUNDS = 8, 24
 
 
 def nearest(vectors: Array, centres: Array) -> Array:
     """(n,) int32 index of the nearest of (k, d) `centres` to each of (n, d) `vectors`."""
-    # |x - c|^2 is least where x.c - |c|^2 / 2 is greatest; a column of ones folds that into one product.
+    from objdisco_plugins.quantizers.nearest_kernel import CENTRES_PER_STEP, best_scores
+
+    if vectors.shape[1:] != centres.shape[1:] or not len(centres):  # the kernel checks no index
+        raise ValueError(f"vectors of shape {vectors.shape} have no nearest among centres of shape {centres.shape}")
+    # |x - c|^2 is least where x.c - |c|^2 / 2 is greatest. Repeated centres fill the last step.
     origin = centres.mean(axis=0, dtype=np.float32)
-    shifted = centres.astype(np.float32) - origin
-    weights = np.vstack([shifted.T, -0.5 * np.einsum("kd,kd->k", shifted, shifted)])
-    rows = max(1, min(len(vectors), max(256, _BLOCK_ELEMENTS // len(centres))))
-    block, scores = np.ones((rows, len(weights)), np.float32), np.empty((rows, len(centres)), np.float32)
-    found = np.empty(len(vectors), np.int32)
-    for start in range(0, len(vectors), rows):
-        n = min(rows, len(vectors) - start)
-        np.subtract(vectors[start : start + n], origin, out=block[:n, :-1])
-        found[start : start + n] = np.matmul(block[:n], weights, out=scores[:n]).argmax(axis=1)
-    return found
+    n_steps = -(-len(centres) // CENTRES_PER_STEP)
+    shifted = np.resize(centres.astype(np.float32) - origin, (n_steps, CENTRES_PER_STEP, len(origin)))
+    biases = -0.5 * np.einsum("skd,skd->sk", shifted, shifted)
+    rows = np.require(vectors, np.float32, ["C", "W"])
+    found = best_scores(rows, origin, np.ascontiguousarray(shifted.transpose(0, 2, 1)), biases)
+    return np.asarray(found % len(centres))
 
 
 def kmeans(vectors: Array, k: int, context: FitContext, n_steps: int = 10) -> Array:

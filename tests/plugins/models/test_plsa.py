@@ -5,7 +5,7 @@ from scipy.optimize import linear_sum_assignment
 from objdisco import Corpus, Document, FitContext
 from objdisco_plugins.models import expectation
 from objdisco_plugins.models.expectation import expected_counts, normalised
-from objdisco_plugins.models.plsa import Plsa
+from objdisco_plugins.models.plsa import Plsa, run_em
 
 
 def planted(n_topics=4, n_words=60, n_documents=200, length=150, seed=0):
@@ -16,13 +16,13 @@ def planted(n_topics=4, n_words=60, n_documents=200, length=150, seed=0):
     return Corpus.from_documents(documents, n_words), topics, mixtures
 
 
-@pytest.mark.parametrize("entries_per_shard", [10, 100_000])
-def test_the_fused_kernel_equals_equation_2(monkeypatch, entries_per_shard):
+@pytest.mark.parametrize(("entries_per_shard", "k"), [(10, 3), (100_000, 16), (100_000, 20)])
+def test_the_fused_kernel_equals_equation_2(monkeypatch, entries_per_shard, k):
     monkeypatch.setattr(expectation, "_ENTRIES_PER_SHARD", entries_per_shard)
     rng = np.random.default_rng(0)
-    counts = planted(n_documents=12, n_words=15, length=20)[0].counts()
-    image_topic, word_topic = normalised(rng.random((12, 3)), 1), normalised(rng.random((15, 3)), 0)
-    per_image, per_word, log_likelihood = np.zeros((12, 3)), np.zeros((15, 3)), 0
+    counts = planted(n_documents=12, n_words=150, length=400)[0].counts()
+    image_topic, word_topic = normalised(rng.random((12, k)), 1), normalised(rng.random((150, k)), 0)
+    per_image, per_word, log_likelihood = np.zeros((12, k)), np.zeros((150, k)), 0
     for (i, j), n in np.ndenumerate(counts.toarray()):
         joint = word_topic[j].astype(float) * image_topic[i]
         per_image[i] += n * joint / joint.sum()
@@ -35,13 +35,28 @@ def test_the_fused_kernel_equals_equation_2(monkeypatch, entries_per_shard):
     assert found[2] == pytest.approx(log_likelihood, rel=1e-5)
 
 
-def test_em_never_lowers_the_likelihood():
+@pytest.mark.parametrize("first_start", ["spectral", "random"])
+def test_em_never_lowers_the_likelihood(first_start):
     context = FitContext()
-    Plsa(n_topics=4, n_starts=1, tolerance=0).fit(planted()[0], context)
+    Plsa(n_topics=4, n_starts=1, tolerance=0, first_start=first_start).fit(planted()[0], context)
     history = np.array([value for _, value, _ in context.logged])
     assert len(history) == 100
     assert np.diff(history).min() > -2e-6  # float32 rounding
-    assert history[-1] > history[0] + 0.5
+    assert history[-1] > history[0] + 0.4
+
+
+def test_the_spectral_start_is_nearly_there_after_ten_steps():
+    counts = planted(n_topics=12, n_words=300)[0].counts()
+    early, settled = (run_em(counts, 12, 10, 0, FitContext(), True), run_em(counts, 12, 300, 0, FitContext()))
+    assert early.history[-1] > settled.history[-1] - 0.01 > settled.history[9] + 0.05
+
+
+@pytest.mark.parametrize("words", [[[0]], [[], [0, 0], []], [[0, 1, 2]] * 5])
+@pytest.mark.parametrize("n_topics", [1, 2, 20])
+def test_degenerate_corpora_give_distributions(words, n_topics):
+    model = Plsa(n_topics=n_topics, n_starts=1)
+    model.fit(Corpus.from_documents([Document.from_words(row) for row in words], 3), FitContext())
+    assert model.word_distributions().sum(axis=1) == pytest.approx(np.ones(n_topics))
 
 
 def test_planted_topics_and_held_out_mixtures_are_recovered():

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
@@ -6,10 +7,16 @@ from objdisco import FitContext
 from objdisco_plugins.quantizers.clustering import kmeans, nearest
 
 
-def test_nearest_is_exact_far_from_the_origin():
+@pytest.mark.parametrize("sizes", [(3000, 400), (33, 7), (1, 1), (0, 2)])
+def test_nearest_is_exact_far_from_the_origin(sizes):
     rng = np.random.default_rng(0)
-    vectors, centres = (rng.normal(1000, 1, (n, 7)).astype(np.float32) for n in (3000, 400))
+    vectors, centres = (rng.normal(1000, 1, (n, 7)).astype(np.float32) for n in sizes)
     assert np.array_equal(nearest(vectors, centres), cdist(vectors, centres).argmin(axis=1))
+
+
+def test_vectors_of_another_length_are_refused():
+    with pytest.raises(ValueError, match="no nearest"):
+        nearest(np.zeros((5, 4)), np.zeros((2, 3)))
 
 
 def test_inertia_matches_scikit_learn_on_any_number_of_threads():
