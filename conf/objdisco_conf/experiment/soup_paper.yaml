@@ -14,8 +14,9 @@ tuned:
       counts: [3, 6, 9, 12, 15, 18, 21, 24, 27, 30, 50]
       scales: [400, 200, 150]
       cues: [brightness]
+      long_side: 533 # a height of 400
   descriptor:
-    textons: {bank: winn, n_textons: 1000, root: false}
+    textons: {bank: winn, n_textons: 1000, root: false, long_side: 500}
   labeller:
     overlap: {good_overlap: 0.95, background_overlap: 0.3, n_background: 30}
   quantizer:

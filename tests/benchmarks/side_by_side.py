@@ -1,0 +1,35 @@
+"""objdisco against its peers, as the table of docs/speed.md. OBJDISCO_DATA names the folder of data sets."""
+
+import argparse
+import functools
+import os
+import tempfile
+from pathlib import Path
+
+import job_rows
+import step_rows
+from measuring import Row
+from topic_rows import PEERS, topic_rows
+
+from objdisco.parallel import single_threaded
+
+ROWS = {model: functools.partial(topic_rows, model) for model in PEERS} | {
+    "cuts": step_rows.cut_rows,
+    "kmeans": step_rows.kmeans_rows,
+    "layout": job_rows.layout_rows,
+    "soup": job_rows.soup_rows,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"any of {', '.join(ROWS)}; by default all")
+    names = parser.parse_args().rows or list(ROWS)
+    if unknown := set(names) - set(ROWS):
+        parser.error(f"no row is called {', '.join(sorted(unknown))}. Choose from {', '.join(ROWS)}.")
+    if not os.environ.get("OBJDISCO_DATA"):
+        parser.error("set OBJDISCO_DATA to the folder that holds msrc2 and voc2007.")
+    print(Row.HEADER)
+    with tempfile.TemporaryDirectory() as work, single_threaded():
+        for name in names:
+            for row in ROWS[name](Path(os.environ["OBJDISCO_DATA"]).absolute(), Path(work)):
+                print(row, flush=True)
