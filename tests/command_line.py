@@ -1,8 +1,11 @@
 """Running the `objdisco` command as a user does."""
 
 import os
+import socket
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 QUICK = ("observers=[progress,summary]", "figures=false", "n_jobs=1")
 
@@ -18,3 +21,22 @@ def objdisco(*arguments, cwd, check=True, env=None, python=sys.executable):
     )
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done
+
+
+QUICK_PIPELINE = (
+    f"plugins=['{Path(__file__).with_name('quick_plugin.py').as_posix()}']",
+    *("detector=quick_tiles", "descriptor=redness", "quantizer=steps", "model=threshold", "data.n_images=24"),
+)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.1)
+    return value

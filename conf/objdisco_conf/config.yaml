@@ -23,7 +23,7 @@ dask_address: null # a Dask scheduler that takes the per-image work, as in tcp:/
 
 runs_dir: runs
 cache_dir: null # null: RUNS_DIR/cache
-cache_limit_gb: 20 # after a run, the least recently used entries above this are removed
+cache_limit_gb: 20 # the cache is cut back to this, during and after a run
 out: null # null: a new folder in runs_dir
 
 evaluators: null # null: all that the labels allow

@@ -34,6 +34,10 @@ class Component:
         """Whatever else decides the results, such as a digest of weights. It becomes part of cache keys."""
         return ""
 
+    def local_files(self) -> Mapping[str, Sequence[Path]]:
+        """For each parameter that names a local folder, the files in it that are needed. A saved model holds copies."""
+        return {}
+
     def figures(self, examples: Sequence[Result]) -> Iterable[Figure]:
         """Figures for the run. `examples` are a few predicted images, from the highest score to the lowest."""
         return ()
@@ -67,7 +71,7 @@ def defaults_of(cls: type[Component]) -> dict[str, Any]:
 
 def build(cls: type[C], parameters: Mapping[str, Any]) -> C:
     """Make a component from JSON values, or say which parameter is wrong."""
-    types = _parameter_types(cls)
+    types = _parameter_types(typing.cast(type, cls))
     for key in parameters:
         if key not in types:
             raise unknown(f"parameter of {cls.kind} '{cls.name}':", key, types)

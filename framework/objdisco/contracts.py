@@ -58,12 +58,18 @@ def checked_indices(component: Component, indices: Any, n_regions: int, low: int
     return np.asarray(indices, dtype=np.int32)
 
 
+def checked_region_topics(model: Component, topics: Any, n_regions: int, n_topics: int | None = None) -> Array:
+    _expect(model, isinstance(topics, Topics), "Topics", topics)
+    regions: Array = topics.regions
+    holds = _is_array(regions, "biuf", n_regions, n_topics) and np.allclose(regions.sum(axis=1), 1, atol=0.01)
+    _expect(model, holds, f"({n_regions}, {n_topics or 'K'}) probabilities, each row summing to 1", regions)
+    return regions
+
+
 def checked_topics(model: Component, topics: Any, n_regions: int, topic_set: TopicSet) -> Topics:
     """`topics` with its defaults filled in."""
-    _expect(model, isinstance(topics, Topics), "Topics", topics)
-    n_topics, regions = len(topic_set), topics.regions
-    holds = _is_array(regions, "biuf", n_regions, n_topics) and np.allclose(regions.sum(axis=1), 1, atol=0.01)
-    _expect(model, holds, f"({n_regions}, {n_topics}) probabilities, each row summing to 1", regions)
+    n_topics = len(topic_set)
+    regions = checked_region_topics(model, topics, n_regions, n_topics)
     image = regions.sum(axis=0) / max(n_regions, 1) if topics.image is None else topics.image
     _expect(model, _is_array(image, "f", n_topics), f"({n_topics},) image topics", image)
     score = image[topic_set.things].sum() if topics.score is None else topics.score

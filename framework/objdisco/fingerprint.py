@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import uuid
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def fingerprint(component: Component | None) -> str:
     """A digest of a component's code, parameters and libraries. None stands for the framework alone."""
     if component is None:
         return _code_digest(Component)
-    code = _code_digest(type(component))
+    code = _code_digest(cast(type, type(component)))
     return digest(code, component.kind, component.name, parameters_of(component), component.identity())
 
 

@@ -1,12 +1,13 @@
 """The registry as Hydra sees it, and pipelines built from its presets."""
 
 import json
+import re
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
-from objdisco.components import build, defaults_of
+from objdisco.components import Component, build, defaults_of, parameters_of
 from objdisco.errors import ObjdiscoError, unknown
 from objdisco.pipeline import Pipeline
 from objdisco.registry import KINDS, Registry
@@ -44,11 +45,7 @@ def store_configs(registry: Registry) -> None:
     listed: dict[str, Any] = {kind: {} for kind in LISTED_KINDS}
     for kind in KINDS:
         for name in registry.names(kind):
-            # A preset's value, if it has one, wins over the default; and it is harmless to other components.
-            node = {
-                key: f"${{oc.select:tuned.{kind}.{name}.{key},{json.dumps(default, ensure_ascii=False)}}}"
-                for key, default in defaults_of(registry.get(kind, name)).items()
-            }
+            node = _parameter_node(registry.get(kind, name))
             if kind in listed:
                 listed[kind][name] = node
             else:
@@ -63,17 +60,39 @@ def store_configs(registry: Registry) -> None:
 
 def preset(name: str = "layout", *, supervised: bool = False, **arguments: Any) -> Pipeline:
     """The components of `pipeline=NAME`, without Hydra. `arguments` go to `Pipeline`, and replace its parts."""
+    from omegaconf import OmegaConf
+
     registry = Registry()
     presets = preset_files(registry)["pipeline"]
     if name not in presets:
         raise unknown("pipeline", name, presets)
     content = yaml.safe_load(presets[name].read_bytes())
-    for choice in content["defaults"]:
-        for key, component in choice.items() if isinstance(choice, dict) else ():
-            kind = key.removeprefix("override /")
-            if kind not in arguments and (supervised or kind != "labeller"):
-                tuned = content.get("tuned", {}).get(kind, {}).get(component, {})
-                arguments[kind] = build(registry.get(kind, component), tuned)
+    choices = [pair for choice in content["defaults"] if isinstance(choice, dict) for pair in choice.items()]
+    classes = [registry.get(key.removeprefix("override /"), component) for key, component in choices]
+    classes = [cls for cls in classes if cls.kind not in arguments and (supervised or cls.kind != "labeller")]
+    # A preset's value may refer to another component's parameter.
+    given = {kind: parameters_of(part) for kind, part in arguments.items() if isinstance(part, Component)}
+    nodes = {cls.kind: _parameter_node(cls) for cls in classes}
+    config = OmegaConf.create({"tuned": content.get("tuned", {}), **given, **nodes})
+    for cls in classes:
+        arguments[cls.kind] = build(cls, cast(dict[str, Any], OmegaConf.to_container(config[cls.kind], resolve=True)))
     if supervised and "labeller" not in arguments:
         raise ObjdiscoError(f"The pipeline '{name}' has no labeller, so it cannot be supervised.")
     return Pipeline(**arguments)
+
+
+def _parameter_node(cls: type[Component]) -> dict[str, str]:
+    """A preset's value, if it has one, wins over the default; and it is harmless to other components."""
+    return {
+        key: f"${{oc.select:tuned.{cls.kind}.{cls.name}.{key},{_literal(default)}}}"
+        for key, default in defaults_of(cls).items()
+    }
+
+
+def _literal(value: Any) -> str:
+    """A JSON value in OmegaConf's grammar, where a backslash escapes only before a quote or a reference."""
+    if isinstance(value, list | dict):
+        return f"${{oc.create:{_literal(json.dumps(value, ensure_ascii=False))}}}"
+    if isinstance(value, str):
+        return "'" + re.sub(r"(\\*)('|\$\{|\Z)", lambda m: m[1] * 2 + (m[2] and "\\" + m[2]), value) + "'"
+    return json.dumps(value)

@@ -137,7 +137,7 @@ def _check_class(cls: Any, base: type[Component], package: str) -> None:
     elif not str(getattr(cls, "name", "")).isidentifier() or "name" in _parameter_names(cls):
         problem = 'needs a name of letters, digits and underscores, written as: name = "my_name"'
     elif inspect.isabstract(cls):
-        problem = f"does not implement {', '.join(sorted(cls.__abstractmethods__))}"
+        problem = f"does not implement {', '.join(sorted(vars(cls)['__abstractmethods__']))}"
     elif "__dataclass_fields__" not in vars(cls) and set(inspect.get_annotations(cls)) - {"name"}:
         problem = "has parameters, and so needs the @dataclass decorator"
     else:

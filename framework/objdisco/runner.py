@@ -90,7 +90,7 @@ def execute(config: Config, registry: Registry, arguments: Sequence[str] = (), j
     if isinstance(plan, _Plan):
         run.folder = RunFolder(run.folder.path, {sample.file_name: sample.source for sample in plan.dataset.test})
 
-    with run.folder.claimed():
+    with run.folder.claimed(), Cache(settings.cache_folder).kept_within(settings.cache_limit_gb * 1e9):
         write_whole(run.folder.path / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
         try:
             hooks.objdisco_run_start(run=run)
@@ -104,7 +104,6 @@ def execute(config: Config, registry: Registry, arguments: Sequence[str] = (), j
         except BaseException as error:
             hooks.objdisco_run_error(run=run, error=error)
             raise
-    Cache(settings.cache_folder).shrink(settings.cache_limit_gb * 1e9)
     hooks.objdisco_run_end(run=run)
     return run
 

@@ -118,8 +118,12 @@ class TopicModel(Component, ABC):
     def object_topics(self, corpus: Corpus) -> Array:
         """(K,) bool: which discovered topics are things. By default, the half that are most compact."""
         from objdisco.compactness import compact_topics
+        from objdisco.contracts import checked_region_topics
 
-        return compact_topics((document, self.infer(document).regions) for document in _spread_over(corpus))
+        return compact_topics(
+            (document, checked_region_topics(self, self.infer(document), len(document)))
+            for document in _spread_over(corpus)
+        )
 
     def word_distributions(self) -> Array | None:
         """(K, n_words) P(word | topic), if the model has them. Held-out perplexity is scored from these."""

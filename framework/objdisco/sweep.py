@@ -72,10 +72,13 @@ class Sweep:
     def n_failed(self) -> int:
         return sum(row.n_failed for row in self.rows)
 
+    def jobs(self) -> list[tuple[RunFolder, JobRecord]]:
+        folders = sorted((path for path in self.folder.iterdir() if path.name.isdigit()), key=lambda p: int(p.name))
+        return [(RunFolder(path), record) for path in folders if (record := JobRecord.read(path))]
+
     def rank(self) -> None:
         """Group the jobs, and order the groups of each data set by the objective or the first headline metric."""
-        folders = sorted((path for path in self.folder.iterdir() if path.name.isdigit()), key=lambda p: int(p.name))
-        jobs = [(RunFolder(path), record) for path in folders if (record := JobRecord.read(path))]
+        jobs = self.jobs()
         groups: dict[str, list[tuple[RunFolder, JobRecord]]] = defaultdict(list)
         for folder, record in jobs:
             varied = [item for item in record.overrides if key_of(item) in self.varied and key_of(item) != "seed"]

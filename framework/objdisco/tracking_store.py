@@ -26,6 +26,11 @@ class LocalStore:
     def artifacts(self) -> Path:
         return self.folder.absolute() / _ARTIFACTS
 
+    def latest_experiment(self) -> int | None:
+        with closing(sqlite3.connect(self.database, timeout=30)) as connection:
+            row = connection.execute("SELECT experiment_id FROM runs ORDER BY start_time DESC LIMIT 1").fetchone()
+        return int(row[0]) if row else None
+
     def follow_move(self) -> None:
         """MLflow stores absolute paths to artifacts. Point them at where the folder is now."""
         if not self.database.is_file():
@@ -51,6 +56,7 @@ def mlflow_environment() -> dict[str, str]:
         "MLFLOW_DISABLE_TELEMETRY": "true",
         "MLFLOW_MODEL_CATALOG_URI": "",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_ENABLE_AI_GATEWAY": "false",
         "MLFLOW_DISABLE_AGENT_HINT": "true",
         "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
         "MLFLOW_LOGGING_LEVEL": "ERROR",

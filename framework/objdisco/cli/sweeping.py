@@ -1,6 +1,5 @@
 """A sweep's start and end, around Hydra's launcher, and one job within it."""
 
-import math
 import sys
 import traceback
 from collections.abc import Iterator
@@ -46,6 +45,8 @@ def _start(composed: DictConfig) -> tuple[Sweep, Any]:
     registry = Registry(settings.plugins)
     hooks = registry.hooks(listed(config, "observer", settings.observers, registry))
     hydra = composed.hydra
+    if settings.objective is None and "direction" in hydra.sweeper:
+        raise ObjdiscoError("This sweeper optimises a metric. Name it, as in objective=roc_auc.")
     planned = [f"{key}={value}" for key, value in (hydra.sweeper.get("params") or {}).items()]
     overrides = OverridesParser.create().parse_overrides([*planned, *hydra.overrides.task])
     latest = {override.key_or_group: override for override in overrides}
@@ -73,6 +74,11 @@ def ending() -> Iterator[list[Sweep]]:
     interrupted = True
     try:
         yield ended
+        interrupted = False
+    except ValueError:  # an optimiser has no best trial if they all failed, and each has said why
+        errors = [record.error for sweep, _ in _started for _, record in sweep.jobs()]
+        if not errors or None in errors:
+            raise
         interrupted = False
     finally:
         while _started:
@@ -111,7 +117,7 @@ def run_job(composed: DictConfig, hydra: Any) -> float | None:
     except Exception as error:
         record.error = explained(error) or f"{type(error).__name__}: {error}"
         print(f"Error in {job.name}: {explained(error) or traceback.format_exc()}", file=sys.stderr)
-        return math.nan
+        return None  # Optuna counts this as a failed trial, but stops at a NaN
     finally:
         record.write(folder)
 

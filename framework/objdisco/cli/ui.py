@@ -28,16 +28,27 @@ def ui(arguments: Sequence[str]) -> int:
     command += ["--default-artifact-root", store.artifacts.as_uri()]
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the server is stopped either way
-    with subprocess.Popen(command, cwd=store.folder, env=mlflow_environment(), stdout=subprocess.DEVNULL) as server:
+    log = store.folder / "mlflow-ui.log"
+    with (
+        log.open("wb") as output,
+        subprocess.Popen(command, cwd=store.folder, env=mlflow_environment(), stdout=output, stderr=output) as server,
+    ):
         try:
             while server.poll() is None and not _is_listening(port):
                 time.sleep(0.1)
             if server.poll() is None:
-                print(f"MLflow's UI is at http://{_HOST}:{port}  (Ctrl-C stops it)", flush=True)
-            return server.wait()
+                print(f"MLflow's UI is at http://{_HOST}:{port}/{_first_page(store)}  (Ctrl-C stops it)", flush=True)
+            server.wait()
         except KeyboardInterrupt:
             server.terminate()
             return 0
+    raise ObjdiscoError(f"MLflow's server stopped. Its messages are in '{log}'.")
+
+
+def _first_page(store: LocalStore) -> str:
+    """The table of runs. MLflow's own first page is about language models."""
+    experiment = store.latest_experiment()
+    return "" if experiment is None else f"#/experiments/{experiment}/runs?workflowType=machine_learning"
 
 
 def _free_port(wanted: str | None) -> int:

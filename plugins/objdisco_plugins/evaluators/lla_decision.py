@@ -31,7 +31,7 @@ class LlaDecision(RankingEvaluator):
         if result.truth.objects is not None:
             prediction, boxes = result.prediction, result.truth.boxes
             points = result.analysis.document.positions[:, None] * (prediction.width, prediction.height)
-            inside = ((points >= boxes[:, :2]) & (points < boxes[:, 2:])).all(axis=2).any(axis=1)
+            inside = np.any(np.all((points >= boxes[:, :2]) & (points < boxes[:, 2:]), axis=2), axis=1)
             found, absent = (int(((self._topics(result, case) == 0) == inside).sum()) for case in (True, False))
             self._words.append((prediction.score, len(inside), found, absent))
 
@@ -43,7 +43,7 @@ class LlaDecision(RankingEvaluator):
         metrics = {"decision_threshold": threshold, "decision_accuracy": float(np.mean(decisions == self._positive))}
         scores, totals, found, absent = np.array(self._words).reshape(-1, 4).T
         if totals.sum():
-            metrics["word_accuracy"] = np.where(scores >= threshold, found, absent).sum() / totals.sum()
+            metrics["word_accuracy"] = float(np.sum(np.where(scores >= threshold, found, absent)) / totals.sum())
         return metrics
 
     def figures(self, examples: Sequence[Result]) -> Iterable[Figure]:

@@ -30,6 +30,9 @@ class Tracking(Observer):
     experiment: str = "objdisco"
     share_images: bool = False
 
+    def __post_init__(self) -> None:
+        self._metrics: list[tuple[str, float, int]] = []
+
     @hookimpl
     def objdisco_sweep_start(self, sweep: Sweep) -> None:
         self._connect(sweep.settings.runs_dir, announce=True)
@@ -93,7 +96,6 @@ class Tracking(Observer):
     def _connect(self, runs_dir: Path, announce: bool) -> None:
         self._link = link_to(runs_dir)
         self._private = self._link.is_remote and not self.share_images
-        self._metrics: list[tuple[str, float, int]] = []
         if self._link.is_remote and announce:
             sent = "with pictures and names of your images"
             if self._private:

@@ -1,0 +1,106 @@
+import csv
+import json
+import statistics
+
+import pytest
+import yaml
+
+from command_line import QUICK_PIPELINE, objdisco
+
+LEAN = ("-m", *QUICK_PIPELINE, "observers=[summary]", "figures=false", "out=sweep")
+
+
+def table(folder):
+    with (folder / "sweep.csv").open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def metric(job, name):
+    return json.loads((job / "metrics.json").read_text())[name]
+
+
+def test_the_papers_models_are_ranked_over_seeds(tmp_path):
+    arguments = "model=plsa,lla,lda,ctm", "seed=0,1", "data.n_images=24", "quantizer.n_words=50", "figures=false"
+    done = objdisco("-m", *arguments, "hydra/launcher=joblib", "n_jobs=2", "out=sweep", cwd=tmp_path)
+    rows = table(tmp_path / "sweep")
+    assert {row["setting"] for row in rows} == {"model=plsa", "model=lla", "model=lda", "model=ctm"}
+    means = [float(row["roc_auc_mean"]) for row in rows]
+    assert means == sorted(means, reverse=True)
+    seeds = [metric(tmp_path / "sweep" / job, "roc_auc") for job in "01"]
+    (plsa,) = (row for row in rows if row["setting"] == "model=plsa")
+    assert float(plsa["roc_auc_mean"]) == pytest.approx(statistics.mean(seeds))
+    assert float(plsa["roc_auc_std"]) == pytest.approx(statistics.stdev(seeds))
+    assert "+/-" in done.stdout
+    assert "MLflow" not in done.stderr
+    assert {path.name for path in (tmp_path / "sweep/figures").iterdir()} >= {"roc.png", "pr.png"}
+    assert {yaml.safe_load(path.read_text())["n_jobs"] for path in tmp_path.glob("sweep/*/config.yaml")} == {1}
+
+
+def test_jobs_that_run_together_compute_shared_stages_once(tmp_path):
+    log = tmp_path / "log"
+    objdisco(*LEAN, "model.level=5,6,7,8", "hydra/launcher=joblib", cwd=tmp_path, env={"QUICK_PLUGIN_LOG": str(log)})
+    events = log.read_text().split()
+    assert (events.count("detect"), events.count("fit"), events.count("model")) == (24, 1, 4)
+
+
+def test_a_failed_job_is_counted_and_different_data_is_not_pooled(tmp_path):
+    done = objdisco(*LEAN, "model.level=-1,8", "data.split_seed=0,1", cwd=tmp_path, check=False)
+    assert done.returncode == 1
+    assert "the level is negative" in done.stderr
+    rows = table(tmp_path / "sweep")
+    assert [(row["finished"], row["failed"]) for row in rows] == [("1", "0")] * 2 + [("0", "1")] * 2
+    assert rows[0]["data"] != rows[1]["data"]
+    assert "cannot be compared" in done.stdout
+
+
+def test_an_optimising_sweeper_gets_the_objective_and_survives_failures(tmp_path):
+    pytest.importorskip("hydra_plugins.hydra_optuna_sweeper")
+    search = "hydra/sweeper=optuna", "hydra.sweeper.direction=maximize", "hydra.sweeper.n_trials=6"
+    search += "hydra.sweeper.sampler.seed=1", "model.level=choice(-1,0,8)", "objective=roc_auc"
+    objdisco(*LEAN, *search, cwd=tmp_path, check=False)
+    best = yaml.safe_load((tmp_path / "sweep/optimization_results.yaml").read_text())
+    rows = table(tmp_path / "sweep")
+    assert best["best_params"] == {"model.level": 8}
+    assert rows[0]["setting"] == "model.level=8"
+    assert best["best_value"] == pytest.approx(float(rows[0]["roc_auc_mean"]))
+    assert sum(int(row["failed"]) for row in rows) > 0
+    assert sum(int(row["failed"]) + int(row["finished"]) for row in rows) == 6
+
+
+def test_an_optimising_sweeper_tunes_on_a_validation_split(tmp_path, real_data):
+    pytest.importorskip("hydra_plugins.hydra_optuna_sweeper")
+    data = "data=msrc", f"data.root={real_data / 'msrc2'}", "data.test=val", "evaluators=[segmentation]"
+    search = "hydra/sweeper=optuna", "hydra.sweeper.direction=maximize", "hydra.sweeper.n_trials=2"
+    lean = [argument for argument in LEAN if not argument.startswith("data.")]
+    objdisco(*lean, *data, *search, "model.level=range(1,9)", "objective=pixel_accuracy", cwd=tmp_path)
+    best = yaml.safe_load((tmp_path / "sweep/optimization_results.yaml").read_text())
+    assert best["best_value"] == max(metric(tmp_path / "sweep" / job, "pixel_accuracy") for job in "01")
+    assert len(json.loads((tmp_path / "sweep/0/predictions.json").read_text())["images"]) == 59
+
+
+@pytest.mark.parametrize(("extra", "named"), [((), "objective=roc_auc"), (("objective=roc_auc",), "negative")])
+def test_an_optimiser_with_nothing_to_optimise_says_why(tmp_path, extra, named):
+    pytest.importorskip("hydra_plugins.hydra_optuna_sweeper")
+    search = "hydra/sweeper=optuna", "hydra.sweeper.n_trials=1", "model.level=choice(-1,-2)"
+    done = objdisco(*LEAN, *search, *extra, cwd=tmp_path, check=False)
+    assert done.returncode == 1
+    assert named in done.stderr
+    assert "No trials" not in done.stderr
+
+
+def test_submitit_launches_jobs_with_a_local_plugin(tmp_path):
+    pytest.importorskip("hydra_plugins.hydra_submitit_launcher")
+    objdisco(*LEAN, "model.level=0,8", "hydra/launcher=submitit_local", cwd=tmp_path)
+    rows = table(tmp_path / "sweep")
+    assert [(row["setting"], row["finished"]) for row in rows] == [("model.level=8", "1"), ("model.level=0", "1")]
+
+
+def test_the_first_papers_comparison_is_a_preset(tmp_path, real_data):
+    objdisco("sweep=plsa_vs_lla", f"data.root={real_data / 'caltech_faces'}", "seed=0", *LEAN[-3:], cwd=tmp_path)
+    assert [row["setting"] for row in table(tmp_path / "sweep")] == ["model=lla", "model=plsa"]
+
+
+def test_the_second_papers_comparison_is_a_preset(tmp_path, real_data):
+    objdisco("sweep=lda_vs_ctm", f"data.root={real_data / 'voc2006_sample'}", "seed=0", *LEAN[-3:], cwd=tmp_path)
+    rows = table(tmp_path / "sweep")
+    assert {(row["setting"], row["finished"]) for row in rows} == {("model=lda", "1"), ("model=ctm", "1")}

@@ -1,0 +1,54 @@
+"""Every built-in component passes the checks that plugin authors get."""
+
+import pytest
+
+from objdisco import preset
+from objdisco.registry import KINDS, Registry
+from objdisco.testing import check_component
+from objdisco_plugins.descriptors.vit import Vit
+from objdisco_plugins.detectors.points import Canny
+from objdisco_plugins.models.lla import Lla
+from objdisco_plugins.models.plsa import Plsa
+from objdisco_plugins.quantizers.kmeans import KMeans
+from tiny_vit import write_tiny_vit
+from toy_scenes import small_soup
+
+REGISTRY = Registry()
+READERS = {
+    "folder": "caltech_faces",
+    "caltech_faces": "caltech_faces",
+    "voc": "voc2006_sample",
+    "msrc": "msrc2",
+    "coco": "coco_sample",
+    "yolo": "yolo_sample",
+}
+
+
+def bundle_of(kind, name):
+    cls, hook = REGISTRY.get(kind, name), KINDS[kind][0]
+    (module,) = (plugin.module for plugin in REGISTRY.plugins if cls in getattr(plugin.module, hook, list)())
+    return module.__name__.rpartition(".")[2]
+
+
+@pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in KINDS for name in REGISTRY.names(kind)])
+def test_contract(kind, name, tmp_path, request):
+    cls, bundle = REGISTRY.get(kind, name), bundle_of(kind, name)
+    if kind == "data":
+        root = {"root": request.getfixturevalue("real_data") / READERS[name]} if name in READERS else {}
+        check_component(cls(**root or {"n_images": 6, "folder": tmp_path}))
+    elif bundle == "soup":
+        parts = small_soup(supervised=kind == "labeller").stages
+        check_component(
+            cls(**{"long_side": 48} if hasattr(cls, "long_side") else {}),
+            "soup",
+            **{key: part for key, part in parts.items() if key != kind},
+        )
+    elif bundle == "deep" and kind != "evaluator":
+        write_tiny_vit(tmp_path)
+        backbone = {"backbone": str(tmp_path)} if hasattr(cls, "backbone") else {}
+        parts = preset("deep", descriptor=Vit(backbone=str(tmp_path))).stages
+        check_component(cls(**backbone), "deep", **{key: part for key, part in parts.items() if key != kind})
+    else:
+        model = Lla() if name == "lla_decision" else Plsa()
+        parts = {"detector": Canny(n_points=100), "quantizer": KMeans(n_words=30), "model": model}
+        check_component(cls(), **{key: part for key, part in parts.items() if key != kind})
