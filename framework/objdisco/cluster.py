@@ -62,8 +62,9 @@ def _unfitness(expected: Sequence[tuple[Component | None, str]], paths: Sequence
         # A class from a local file or a notebook travels with its code, and its module stays behind.
         is_installed = type(stage).__module__ in sys.modules.keys() - {"__main__"}
         if is_installed and fingerprint(stage) != theirs:
-            what = f"the {stage.kind} '{stage.name}'" if stage else "objdisco or its libraries"
-            return f"has another version of {what}. Install the same ones everywhere, and restart the workers"
+            if stage is None:
+                return "has another version of objdisco or its libraries. Install the same ones everywhere"
+            return f"has another version of the {stage.kind} '{stage.name}', or other weights or hardware for it"
     for path in paths:
         if not os.path.exists(path):
             return f"cannot see '{path}'. The images and the cache must lie at the same paths on every machine"

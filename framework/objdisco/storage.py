@@ -1,9 +1,11 @@
-"""Saved pipelines: `pipeline.json`, and a safetensors file of fitted state for each stage."""
+"""Saved pipelines: `pipeline.json`, a safetensors file of fitted state for each stage, and any local files."""
 
 import dataclasses
+import hashlib
 import json
 import shutil
 import uuid
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +26,13 @@ MANIFEST = "pipeline.json"
 
 
 class _SavedStage(msgspec.Struct):
+    """`files` lists, for each parameter that names a folder inside the model, the files in it."""
+
     name: str
     package: str
     parameters: dict[str, Any]
     state_digest: str
+    files: dict[str, list[str]]
 
 
 class _Manifest(msgspec.Struct):
@@ -51,7 +56,13 @@ def save_pipeline(pipeline: Pipeline, folder: Path) -> None:
             state = codec.dumps(state_of(stage))
             (staging / f"{kind}.safetensors").write_bytes(state)
             package = type(stage).__module__.partition(".")[0]
-            stages[kind] = _SavedStage(stage.name, package, parameters_of(stage), digest(state))
+            saved = stages[kind] = _SavedStage(stage.name, package, parameters_of(stage), digest(state), {})
+            for key, files in stage.local_files().items():
+                saved.parameters[key], saved.files[key] = _place_of(files), [file.name for file in files]
+                if not (place := staging / saved.parameters[key]).exists():  # stages may share them
+                    place.mkdir(parents=True)
+                    for file in files:
+                        shutil.copyfile(file, place / file.name)
         manifest = _Manifest(FORMAT_VERSION, pipeline.seed, topics, stages, "")
         manifest.model_id = _model_id(manifest)
         _write_manifest(manifest, staging)
@@ -76,7 +87,8 @@ def load_pipeline(folder: Path, registry: Registry, **settings: Any) -> Pipeline
         state = path.read_bytes() if path.is_file() else b""
         if digest(state) != saved.state_digest:
             raise ObjdiscoError(f"The model '{folder}' is damaged: {path.name} is missing or has changed.")
-        stages[kind] = build(registry.get(kind, saved.name), saved.parameters)
+        folders = {key: _checked_folder(folder, saved.parameters[key], names) for key, names in saved.files.items()}
+        stages[kind] = build(registry.get(kind, saved.name), saved.parameters | folders)
         vars(stages[kind]).update({key: value for key, value in codec.loads(state).items() if key[-1] == "_"})
     pipeline = Pipeline(**stages, seed=manifest.seed, **settings)
     pipeline.mark_fitted(manifest.topics)
@@ -97,6 +109,22 @@ def save_names(folder: Path, names: tuple[str, ...]) -> None:
     manifest = _read_manifest(folder)
     manifest.topics = dataclasses.replace(manifest.topics, names=names)
     _write_manifest(manifest, folder)
+
+
+def _place_of(files: Sequence[Path]) -> str:
+    """Where copies of these files lie in a model. The name covers their content, and nothing of where they were."""
+    contents = []
+    for path in files:
+        with path.open("rb") as file:
+            contents.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
+    return f"files/{digest(contents)}"
+
+
+def _checked_folder(model: Path, place: str, names: Sequence[str]) -> str:
+    files = [model / place / name for name in names]
+    if not all(map(Path.is_file, files)) or _place_of(files) != place:
+        raise ObjdiscoError(f"The model '{model}' is damaged: a file in {place} is missing or has changed.")
+    return str((model / place).absolute())
 
 
 def _write_manifest(manifest: _Manifest, folder: Path) -> None:
