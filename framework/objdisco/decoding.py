@@ -31,6 +31,7 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "AVIF", "PPM")
 _HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
 # Any other error is the drive's or the system's, and skipping on it would drop all the remaining images.
 _FAULTS_OF_ONE_FILE = (errno.ENOENT, errno.EACCES, errno.EPERM, errno.EISDIR, errno.ELOOP, errno.ENAMETOOLONG)
+_ALSO_WITHOUT_MEMORY = ("broken data stream", "could not create decoder")  # as libjpeg and libwebp fail
 _TRANSPOSES = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -72,12 +73,12 @@ def load_image(source: Path | str | Array, max_side: int | None = MAX_SIDE) -> P
     if isinstance(source, np.ndarray):
         image = _from_array(source)
         return _picture(image, image.size, max_side)
-    return decode(read_bytes(Path(source)), max_side)
+    return decode(read_bytes(Path(source)), Path(source), max_side)
 
 
 def read_header(path: Path) -> Header:
     """Raises `UnreadableImageError`. A file whose header reads may still be damaged further on."""
-    with _reading(path), path.open("rb") as file, _decoding():
+    with _reading(path), path.open("rb") as file, _decoding(path):
         return _header(_open(file))
 
 
@@ -88,10 +89,11 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
 
 
-def decode(data: bytes, max_side: int | None = MAX_SIDE) -> Picture:
+def decode(data: bytes, path: Path, max_side: int | None = MAX_SIDE) -> Picture:
+    """`data` is the content of the file `path`."""
     if data.startswith(b"\xff\xd8"):
         data = data.rstrip(b"\0")  # a broken download leaves zeros, which a JPEG decoder takes for pixels
-    with _decoding():
+    with _decoding(path):
         image = _open(io.BytesIO(data))
         header = _header(image)
         if max_side and max(image.size) > max_side:
@@ -117,13 +119,18 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def _decoding(path: Path) -> Iterator[None]:
     try:
         yield
-    except (UnreadableImageError, MemoryError):
+    except UnreadableImageError:
         raise
     except Exception as error:  # decoders raise a dozen types for damaged files
-        raise UnreadableImageError(f"damaged: {error}") from None
+        if isinstance(error, MemoryError) or "out of memory" in str(error).lower():
+            raise ObjdiscoError(
+                f"Out of memory while decoding {path}. Use a smaller n_jobs or, if that image is very large, reduce it."
+            ) from None
+        doubt = ", or too large for the memory" if str(error).startswith(_ALSO_WITHOUT_MEMORY) else ""
+        raise UnreadableImageError(f"damaged{doubt}: {error}") from None
 
 
 def _open(file: BinaryIO) -> Image.Image:
@@ -187,7 +194,9 @@ def _to_rgb(image: Image.Image) -> Image.Image:
         (bits, *_) = getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, (16,))
         image = Image.fromarray(_to_bytes(np.asarray(image), min(bits, 16)))
     if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        layer = image if image.mode == "RGBA" else image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(layer, mask=layer)
     return image if image.mode == "RGB" else image.convert("RGB")
 
 

@@ -57,12 +57,12 @@ class ImageContext:
     def open(cls, source: Path | Array, cache: Cache | None = None, seed: int = 0) -> ImageContext:
         """Raises `UnreadableImageError`. A file that the cache knows is not decoded until it is needed."""
         cache = cache or Cache(None)
-        data = read_bytes(source) if isinstance(source, Path) else None
-        file_digest = digest(source if data is None else data)
+        data = read_bytes(source) if isinstance(source, Path) else b""
+        file_digest = digest(data if isinstance(source, Path) else source)
         decoded = []
 
         def identify() -> tuple[str, int, int]:
-            picture = load_image(source) if data is None else decode(data)
+            picture = decode(data, source) if isinstance(source, Path) else load_image(source)
             decoded.append(picture.pixels)
             return digest(picture.pixels, picture.width, picture.height), picture.width, picture.height
 
@@ -84,7 +84,7 @@ class ImageContext:
             raise ObjdiscoError(f"{source} went missing during the run: {error}") from None
         if digest(data) != self.ref.file_digest:
             raise ObjdiscoError(f"{source} changed during the run. Run the command again.")
-        return decode(data).pixels
+        return decode(data, source).pixels
 
     def shape_at(self, long_side: int) -> tuple[int, int]:
         """The (h, w) with the image's proportions and this longer side."""

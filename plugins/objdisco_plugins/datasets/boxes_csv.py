@@ -10,7 +10,7 @@ from objdisco import TrueObject
 from objdisco_plugins.datasets.class_names import class_name
 from objdisco_plugins.datasets.frames import Box, Frame
 from objdisco_plugins.datasets.image_index import ImageIndex
-from objdisco_plugins.datasets.text import at_line, malformed, read_text, to_number
+from objdisco_plugins.datasets.text import LARGE_FILE_MB, at_line, malformed, read_text, to_number
 
 _COLUMNS = ("filename", "class", "xmin", "ymin", "xmax", "ymax")
 
@@ -39,7 +39,7 @@ def read_boxes(path: Path, images: ImageIndex) -> dict[str, tuple[TrueObject, ..
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Each row's line, and its cells in the order of `_COLUMNS`. A title above the header is passed over."""
-    lines = io.StringIO(read_text(path), newline="").readlines()
+    lines = io.StringIO(read_text(path, LARGE_FILE_MB), newline="").readlines()
     start = next((index for index, line in enumerate(lines) if "xmin" in _column_name(line)), 0)
     delimiter = max(",;\t", key="".join(lines[start : start + 1]).count)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True)

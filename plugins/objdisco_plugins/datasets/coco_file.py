@@ -16,7 +16,7 @@ from pycocotools import mask as coco_mask
 from objdisco import BACKGROUND, Array, ClassMask, Rle, TrueObject, Truth, decode_mask, encode_mask
 from objdisco_plugins.datasets.class_names import class_name
 from objdisco_plugins.datasets.frames import Frame
-from objdisco_plugins.datasets.text import malformed, read_label_bytes
+from objdisco_plugins.datasets.text import LARGE_FILE_MB, malformed, read_label_bytes
 
 Id = int | float | str
 
@@ -76,7 +76,7 @@ class CocoFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._data = read_label_bytes(path).removeprefix(codecs.BOM_UTF8)
+        self._data = read_label_bytes(path, LARGE_FILE_MB).removeprefix(codecs.BOM_UTF8)
         sections = self._sections()
         self.categories: dict[str, str] = {}
         self.images: dict[str, tuple[_Image, msgspec.Raw]] = {}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from objdisco import DatasetReader, Fraction, ObjdiscoError, Sample, unknown
 from objdisco_plugins.datasets.splitting import split_by_content
-from objdisco_plugins.datasets.text import at_line, numbered_lines
+from objdisco_plugins.datasets.text import LARGE_FILE_MB, at_line, numbered_lines
 
 Split = Callable[[], Iterable[Sample]]
 """Reads a split's labels, which is left undone for the splits that a run does not use."""
@@ -56,7 +56,7 @@ def _joined(key: str, wanted: str, splits: Mapping[str, Split]) -> tuple[Sample,
 def listed_images(path: Path, find: Callable[[str], str | None]) -> Sequence[str]:
     """The images in a text file that has one on each line."""
     names = []
-    for number, entry in numbered_lines(path):
+    for number, entry in numbered_lines(path, LARGE_FILE_MB):
         with at_line(path, number):
             if (name := find(entry)) is None:
                 raise ValueError(f"there is no image '{entry}'")

@@ -7,18 +7,21 @@ from pathlib import Path
 
 from objdisco import ObjdiscoError
 
-MAX_LABEL_BYTES = 2**30
+SMALL_FILE_MB = 16
+"""The limit for one image's labels, or the names of the classes."""
+LARGE_FILE_MB = 1024
+"""The limit for a file about all the images."""
 
 
-def read_label_bytes(path: Path) -> bytes:
-    if path.stat().st_size > MAX_LABEL_BYTES:
-        raise ObjdiscoError(f"{path} is larger than the limit of {MAX_LABEL_BYTES // 2**30} GB for a label file.")
+def read_label_bytes(path: Path, limit_mb: int = SMALL_FILE_MB) -> bytes:
+    if path.stat().st_size > limit_mb * 2**20:
+        raise ObjdiscoError(f"{path} is larger than the limit of {limit_mb} MB for such a label file.")
     return path.read_bytes()
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit_mb: int = SMALL_FILE_MB) -> str:
     try:
-        return read_label_bytes(path).decode("utf-8-sig")
+        return read_label_bytes(path, limit_mb).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise malformed(path, line, "this is not UTF-8 text. Save the file as UTF-8") from None
@@ -28,9 +31,9 @@ def malformed(path: Path, line: int, problem: str) -> ObjdiscoError:
     return ObjdiscoError(f"{path}, line {line}: {problem}.")
 
 
-def numbered_lines(path: Path) -> list[tuple[int, str]]:
+def numbered_lines(path: Path, limit_mb: int = SMALL_FILE_MB) -> list[tuple[int, str]]:
     """The lines that are not blank, stripped, each with its number."""
-    lines = enumerate(read_text(path).splitlines(), start=1)
+    lines = enumerate(read_text(path, limit_mb).splitlines(), start=1)
     return [(number, line.strip()) for number, line in lines if line.strip()]
 
 

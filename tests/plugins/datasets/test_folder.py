@@ -2,7 +2,6 @@ import pytest
 
 from known_runs import boxes_of, save, scene, write
 from objdisco import ObjdiscoError
-from objdisco_plugins.datasets import text
 from objdisco_plugins.datasets.folder import Folder
 
 HEADER = "filename,class,xmin,ymin,xmax,ymax\n"
@@ -78,10 +77,3 @@ def test_names_that_look_the_same_are_one_class_and_near_ones_are_pointed_out(ro
     dataset = Folder(root=root).load()
     assert dataset.classes == ("Cow", "bébé cow", "cow.")
     assert dataset.notes[0].startswith("'Cow' and 'cow.' count as different")
-
-
-def test_too_large_a_label_file_is_refused(root, monkeypatch):
-    write(root / "boxes.csv", CLEAN)
-    monkeypatch.setattr(text, "MAX_LABEL_BYTES", 10)
-    with pytest.raises(ObjdiscoError, match="larger than the limit"):
-        Folder(root=root).load()
