@@ -6,14 +6,11 @@ python tests/benchmarks/scaling.py words WORK --models plsa lda --millions 100
 
 import argparse
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-import psutil
+from measuring import objdisco, python
 
 from objdisco import Corpus, Document, FitContext, mark
 from objdisco.cache import Cache
@@ -22,21 +19,6 @@ from objdisco.registry import Registry
 from objdisco_plugins.datasets.demo import write_scenes
 
 WORDS_PER_IMAGE, VOCABULARY, TRUE_TOPICS = 1000, 1000, 20
-
-
-def measured(*arguments):
-    """The CPU seconds and the peak resident gigabytes of a Python process, sampled as it runs."""
-    process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    seconds = peak = 0
-    while process.poll() is None:
-        try:
-            seconds, peak = sum(process.cpu_times()[:2]), max(peak, process.memory_info().rss)
-        except psutil.Error:
-            break
-        time.sleep(0.02)
-    if process.wait():
-        raise SystemExit(f"Failed: {arguments}")
-    return seconds, peak / 1e9
 
 
 def scenes(work, n_images):
@@ -52,13 +34,13 @@ def run_pipeline(work, n_images, overrides):
     runs = Path(tempfile.mkdtemp(dir=work))
     try:
         common = ("n_jobs=1", "observers=[report]", f"runs_dir={runs}")
-        seconds, peak = measured("-m", "objdisco", images, *common, *overrides)
+        cost = objdisco(images, *common, *overrides, cwd=None)
         cache = sum(entry.size for entry in Cache(runs / "cache").entries())
         results = sum(path.stat().st_size for path in runs.glob("2*/**/*") if path.name != "report.html")
         report = next(runs.glob("2*/report.html")).stat().st_size
     finally:
         shutil.rmtree(runs)
-    return seconds, peak, cache, results, report
+    return cost.cpu, cost.megabytes / 1000, cache, results, report
 
 
 def grow_images(options):
@@ -88,17 +70,19 @@ def documents(n_images):
 def fit_model(options):
     corpus = Corpus.from_documents(documents(int(options.millions * 1e6) // WORDS_PER_IMAGE), VOCABULARY)
     (name,) = options.models
-    model, context, start = Registry().get("model", name)(), FitContext(), time.process_time()
+    model = Registry().get("model", name)()
     with single_threaded():
-        model.fit(corpus, context)
+        model.fit(corpus, FitContext())
         model.object_topics(corpus)
-    print(f"{name}: the fit took {time.process_time() - start:.1f} CPU s, {len(context.logged)} steps", file=sys.stderr)
 
 
 def grow_words(options):
     for name in options.models:
-        seconds, peak = measured(__file__, "fit", options.work, "--models", name, "--millions", options.millions)
-        print(f"{name} {options.millions:g} million words: {seconds:.1f} CPU s in all, peak {peak:.2f} GB", flush=True)
+        cost = python(__file__, "fit", options.work, "--models", name, "--millions", options.millions)
+        print(
+            f"{name} {options.millions:g} million words: {cost.cpu:.1f} CPU s, peak {cost.megabytes / 1000:.2f} GB",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
