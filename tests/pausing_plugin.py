@@ -75,6 +75,7 @@ class Rarity(Logged, objdisco.TopicModel):
         self.step("fit_model")
         counts = corpus.counts().sum(axis=0)
         self.common_ = (counts / counts.max()) ** self.power
+        self.average_ = counts.mean()  # set last and sorted first, as the cache gives it back
 
     def infer(self, document):
         self.step("infer")

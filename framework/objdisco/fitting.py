@@ -28,7 +28,7 @@ def append_stage(chain: Chain, stage: Component) -> None:
     """Keys hold the fitted state, not how it was reached, so a loaded model shares the cache with its run."""
     earlier = [key for kind, key in chain.keys.items() if kind != "labeller"]
     topic_set = chain.topic_set if stage.kind in ("labeller", "model", "localizer") else None
-    state = codec.dumps([_state(stage), topic_set and (topic_set.is_thing, topic_set.n_pseudo)])
+    state = codec.dumps([saved_state(stage), topic_set and (topic_set.is_thing, topic_set.n_pseudo)])
     chain.keys[stage.kind] = digest(earlier, chain.seed, fingerprint(stage), state)
     chain.stages[stage.kind] = stage
 
@@ -52,7 +52,7 @@ def fit_stage(stage: Any, images: ImageStream, training_digest: str, labelled: D
         else:
             stage.fit(images, context)
             topic_set = stage.topic_set() if stage.kind == "labeller" else chain.topic_set
-        return _state(stage), topic_set, context.logged, context.notes
+        return saved_state(stage), topic_set, context.logged, context.notes
 
     inputs = chain.keys, chain.seed, training_digest, context.classes, context.stuff
     state, chain.topic_set, logged, notes = chain.cache.get_or_compute(
@@ -66,7 +66,8 @@ def fit_stage(stage: Any, images: ImageStream, training_digest: str, labelled: D
         images.events.note(message)
 
 
-def _state(stage: Component) -> dict[str, Any]:
+def saved_state(stage: Component) -> dict[str, Any]:
+    """In one order, so that its bytes are the same after a fresh fit, a cached one and loading."""
     state = dict(sorted(state_of(stage).items()))
     try:
         codec.dumps(state)

@@ -13,10 +13,11 @@ import msgspec
 
 from objdisco import codec
 from objdisco.analysis import OUTPUTS
-from objdisco.components import build, parameters_of, state_of
+from objdisco.components import build, parameters_of
 from objdisco.errors import ObjdiscoError
 from objdisco.files import mark, write_whole
 from objdisco.fingerprint import digest
+from objdisco.fitting import saved_state
 from objdisco.pipeline import Pipeline
 from objdisco.registry import Registry
 from objdisco.topics import TopicSet
@@ -53,7 +54,7 @@ def save_pipeline(pipeline: Pipeline, folder: Path) -> None:
         mark(staging, "model")
         stages = {}
         for kind, stage in pipeline.stages.items():
-            state = codec.dumps(state_of(stage))
+            state = codec.dumps(saved_state(stage))
             (staging / f"{kind}.safetensors").write_bytes(state)
             package = type(stage).__module__.partition(".")[0]
             saved = stages[kind] = _SavedStage(stage.name, package, parameters_of(stage), digest(state), {})

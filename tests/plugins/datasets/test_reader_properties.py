@@ -35,7 +35,8 @@ objects = st.lists(st.tuples(names, boxes), min_size=1, max_size=4)
 def as_csv(found):
     text = io.StringIO()
     rows = [("a.png", name, *box) for name, box in found]
-    csv.writer(text, delimiter=",;\t"[len(found) % 3]).writerows([["filename", "class", "xmin", "ymin", "xmax", "ymax"], *rows])
+    header = ("filename", "class", "xmin", "ymin", "xmax", "ymax")
+    csv.writer(text, delimiter=",;\t"[len(found) % 3]).writerows([header, *rows])
     return {"boxes.csv": text.getvalue()}
 
 
