@@ -1,5 +1,7 @@
-"""Several objects per image, chosen among the detector's segments and the parts of the topics' responses."""
+"""Several objects per image, from the topics and the ViT's patches."""
 
+import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,51 +9,99 @@ import numpy as np
 from objdisco import (
     Analysis,
     Array,
+    FitContext,
+    ImageStream,
     Instance,
     Localization,
     Localizer,
     PositiveInt,
+    fitted,
 )
+from objdisco_plugins.localizers.box_votes import count_votes, vote_inputs, vote_targets
 from objdisco_plugins.localizers.edge_snapping import EdgeSnapper
-from objdisco_plugins.localizers.proposals import Proposals, patch_topics, propose
-from objdisco_plugins.vit.features import UsesBackbone
+from objdisco_plugins.localizers.proposals import best_proposals, propose
+from objdisco_plugins.true_boxes import box_masks, true_boxes
+from objdisco_plugins.vit.features import PatchFeatures, UsesBackbone
 
-_WEIGHTS = {"saliency": 5.0, "unbound": -3.3, "stability": 1.5}
-_BIAS = -4.5
+_MAX_IMAGES, _MAX_PATCHES = 3000, 100_000
+_MIN_SCORE = 0.005
 
 
 @dataclass
 class Instances(UsesBackbone, Localizer):
-    """Ranks candidate objects by how whole and how salient they are, and snaps their masks to the image's edges."""
+    """Up to `max_objects` scored objects per image, with masks that follow the image's edges.
+
+    Without labels, they are the segments that are most whole, salient and like an object topic. When supervised,
+    each patch learns to vote for its object's box.
+    """
 
     name = "instances"
 
     max_objects: PositiveInt = 20
 
+    box_network_: list[Array] = fitted()
+
+    def fit(self, images: ImageStream, context: FitContext) -> None:
+        self.box_network_ = []
+        if not context.supervised:
+            return
+        images = images.sample(_MAX_IMAGES)
+        draw = functools.partial(self._draw_examples, _MAX_PATCHES // len(images))
+        if drawn := [examples for examples in images.map(draw) if examples is not None]:
+            from objdisco_plugins.localizers.box_network import fit_box_network
+
+            inputs, distances, weights = map(np.concatenate, zip(*drawn, strict=True))
+            self.box_network_ = fit_box_network(inputs, distances, weights, context.rng)
+
     def localize(self, analysis: Analysis) -> Localization:
         features = self.patch_features(analysis.image)
-        responses = patch_topics(analysis, features.grid)
+        responses, things = patch_topics(analysis, features.grid), analysis.topic_set.things
         snapper = EdgeSnapper(analysis.image, features.grid)
-        label_map = snapper.labels(responses)
-        label_map[label_map == responses.shape[1] - 1] = -1
-        if not analysis.topic_set.things:
-            return Localization(label_map)
-        proposals = propose(analysis, features, responses)
-        logits = sum(weight * np.log(proposals.cues[name] + 1e-4) for name, weight in _WEIGHTS.items()) + _BIAS
-        scores = np.exp(-np.logaddexp(0, -logits))
-        instances = [
-            Instance(int(proposals.topics[index]), float(scores[index]), snapper.mask(proposals.masks[index]))
-            for index in _distinct(proposals, scores)[: self.max_objects]
-        ]
-        return Localization(label_map, instances, max((item.score for item in instances), default=0.0))
+        label_map = snapper.labels(np.column_stack([1 - responses.sum(axis=1), responses])) - 1
+        if not responses[:, things].any():
+            return Localization(label_map, score=0.0)
+        find = self._voted if self.box_network_ else self._proposed
+        instances = list(find(analysis, features, responses[:, things], snapper))
+        return Localization(label_map, instances, max((instance.score for instance in instances), default=0.0))
+
+    def _proposed(
+        self, analysis: Analysis, features: PatchFeatures, responses: Array, snapper: EdgeSnapper
+    ) -> Iterator[Instance]:
+        proposals = propose(analysis.regions, features, responses)
+        for rank, (column, score, patches) in enumerate(best_proposals(proposals)):
+            if rank == self.max_objects or (rank and score < _MIN_SCORE):
+                return
+            yield Instance(analysis.topic_set.things[column], score, snapper.mask(patches))
+
+    def _voted(
+        self, analysis: Analysis, features: PatchFeatures, responses: Array, snapper: EdgeSnapper
+    ) -> Iterator[Instance]:
+        from objdisco_plugins.localizers.box_network import predict_distances
+
+        distances = predict_distances(self.box_network_, vote_inputs(features, responses))
+        ranked = sorted(count_votes(features.grid, responses, distances), key=lambda voted: -voted.score)
+        for column, score, box, patches in ranked[: self.max_objects]:
+            inside = box_masks(box[None], snapper.shape)[..., 0]
+            mask = snapper.mask(patches) & inside
+            score = score**2 / (score**2 + 0.5**2)
+            yield Instance(analysis.topic_set.things[column], score, mask if mask.any() else inside, tuple(box))
+
+    def _draw_examples(self, limit: int, analysis: Analysis) -> tuple[Array, Array, Array] | None:
+        topic_set = analysis.topic_set
+        objects = true_boxes(analysis, tuple(topic_set.names[topic] for topic in topic_set.things))
+        if objects is None or not len(objects[0]):
+            return None
+        features = self.patch_features(analysis.image)
+        responses = patch_topics(analysis, features.grid)[:, topic_set.things]
+        distances, weights = vote_targets(features.grid, responses, *objects)
+        if not len(owned := np.flatnonzero(weights)):
+            return None
+        rows = analysis.image.rng("votes").permutation(owned)[:limit]
+        inputs = vote_inputs(features, responses)[rows].astype(np.float16)
+        return inputs, distances[rows], weights[rows] * len(owned) / len(rows)
 
 
-def _distinct(proposals: Proposals, scores: Array) -> list[int]:
-    masks = proposals.masks.astype(np.float32)
-    areas = masks.sum(axis=1)
-    clashes = masks @ masks.T > 0.5 * np.minimum(areas, areas[:, None])
-    kept: list[int] = []
-    for index in np.argsort(-scores, kind="stable").tolist():
-        if not clashes[index, kept].any():
-            kept.append(index)
-    return kept
+def patch_topics(analysis: Analysis, grid: tuple[int, int]) -> Array:
+    """(n, named topics): the mean probabilities of the regions that hold each patch."""
+    n_named = len(analysis.topic_set.names)
+    return analysis.regions.paint(analysis.topics.regions[:, :n_named], grid).reshape(-1, n_named)

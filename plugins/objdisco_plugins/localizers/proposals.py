@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from objdisco import Analysis, Array, Segments, box_iou, resize_labels
+from objdisco import Array, Regions, Segments, box_iou, resize_labels
 from objdisco_plugins.detectors.patch_parts import connected_labels, parts_and_splits
 from objdisco_plugins.vit.features import PatchFeatures, unit_rows
 
@@ -28,17 +28,9 @@ class Proposals:
     cues: dict[str, Array]
 
 
-def patch_topics(analysis: Analysis, grid: tuple[int, int]) -> Array:
-    """(n, named topics + 1): the mean probabilities of the regions that hold each patch. The last is "none"."""
-    n_named = len(analysis.topic_set.names)
-    named = analysis.regions.paint(analysis.topics.regions[:, :n_named], grid).reshape(-1, n_named)
-    return np.column_stack([named, (1 - named.sum(axis=1)).clip(min=0)])
-
-
-def propose(analysis: Analysis, features: PatchFeatures, responses: Array) -> Proposals:
-    """The detector's segments and the parts of the object topics' `responses`, from `patch_topics`."""
-    grid, regions, things = features.grid, analysis.regions, np.array(analysis.topic_set.things, np.intp)
-    responses = responses[:, things]
+def propose(regions: Regions, features: PatchFeatures, responses: Array) -> Proposals:
+    """The detector's segments, and the parts of the object topics' (n, k) `responses`."""
+    grid = features.grid
     masks = _topic_parts(responses, features)
     saliency = responses.sum(axis=1)
     if isinstance(regions, Segments):
@@ -56,7 +48,7 @@ def propose(analysis: Analysis, features: PatchFeatures, responses: Array) -> Pr
     masks, repeats, columns = masks[kept], repeats[kept], means[kept].argmax(axis=1)
 
     boxes = _boxes(masks.reshape(-1, *grid) > 0)
-    tokens = unit_rows(features.tokens).reshape(len(saliency), -1)
+    tokens = features.directions
     cues = _shape_cues(masks, boxes, repeats, grid) | _feature_cues(masks, features, tokens)
     maps = {"saliency": saliency[None], "topic": responses.T[columns], "things": responses.sum(axis=1)[None]}
     ring = (masks @ (_squared_distances(grid) <= 1) > 0) * (1 - masks)
@@ -65,7 +57,25 @@ def propose(analysis: Analysis, features: PatchFeatures, responses: Array) -> Pr
         cues[name] = inside / masks.sum(axis=1)
         cues[f"{name}_share"] = inside / (values.sum(axis=1) + 1e-6)
         cues[f"{name}_edge"] = 1.05 - (ring * values).sum(axis=1) / np.maximum(ring.sum(axis=1), 1)
-    return Proposals(masks > 0, boxes, things[columns], unit_rows(masks @ tokens), cues)
+    return Proposals(masks > 0, boxes, columns, unit_rows(masks @ tokens), cues)
+
+
+def best_proposals(proposals):
+    logits = (
+        5 * np.log(proposals.cues["saliency"] + 1e-4)
+        - 3.3 * np.log(proposals.cues["unbound"])
+        + 1.5 * np.log(proposals.cues["stability"])
+        - 4.5
+    )
+    scores = np.exp(-np.logaddexp(0, -logits))
+    masks = proposals.masks.astype(np.float32)
+    areas = masks.sum(axis=1)
+    clashes = masks @ masks.T > 0.5 * np.minimum(areas, areas[:, None])
+    kept: list[int] = []
+    for index in np.argsort(-scores, kind="stable").tolist():
+        if not clashes[index, kept].any():
+            kept.append(index)
+            yield proposals.topics[index], float(scores[index]), masks[index]
 
 
 def _topic_parts(responses: Array, features: PatchFeatures) -> Array:

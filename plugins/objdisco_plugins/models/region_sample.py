@@ -6,10 +6,11 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from objdisco import Analysis, Array, ImageStream, Regions, Segments
+from objdisco_plugins.vit.bursts import distinct_frames
 from objdisco_plugins.vit.features import unit_rows
 
 _PER_IMAGE = 8
-_DUPLICATE_COSINE = 0.95
+_MIN_MAIN_SALIENCY = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +41,7 @@ def sample_regions(images: ImageStream) -> RegionSample:
     """Large regions are likelier to be drawn. Of a burst of near-duplicate images, only the first is used."""
     drawn = [found for found in images.map(_draw) if found is not None]
     signatures = np.array([signature for signature, _ in drawn])
-    kept: list[int] = []
-    for index, (scene, main) in enumerate(signatures):
-        alike = np.array(kept, np.intp)[(signatures[:index, 0] @ scene)[kept] > _DUPLICATE_COSINE]
-        if not (signatures[alike, 1] @ main > _DUPLICATE_COSINE).any():
-            kept.append(index)
-    # If a descriptor sees nearly all images as one, it cannot tell bursts.
-    parts = [drawn[index][1] for index in (kept if len(kept) > 2 else range(len(drawn)))]
+    parts = [drawn[index][1] for index in distinct_frames(signatures[:, 0], signatures[:, 1])]
     return RegionSample(
         np.concatenate([part.points for part in parts]),
         np.repeat(np.arange(len(parts)), [len(part) for part in parts]),
@@ -65,7 +60,8 @@ def _draw(analysis: Analysis) -> tuple[Array, RegionSample] | None:
     if (saliency := region_saliency(regions)) is None:
         saliency, main = np.zeros(len(areas)), areas.argmax()
     else:
-        main, is_main[0] = (areas * saliency**3).argmax(), True
+        main = (areas * saliency**3).argmax()
+        is_main[0] = saliency[main] >= min(_MIN_MAIN_SALIENCY, 1)
     rows = np.append(main, rows[rows != main])
     signature = np.stack([unit_rows(areas @ points), points[main]])
     return signature, RegionSample(points[rows], np.zeros(len(rows), np.intp), saliency[rows], is_main[: len(rows)])

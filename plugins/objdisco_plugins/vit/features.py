@@ -42,6 +42,11 @@ class PatchFeatures:
         return self.attention.shape[0], self.attention.shape[1]
 
     @cached_property
+    def directions(self) -> Array:
+        """(n, d) float32 tokens of length 1."""
+        return unit_rows(self.tokens).reshape(self.attention.size, -1)
+
+    @cached_property
     def likeness(self) -> Array:
         """(n, n) affinities that join patches of one kind of thing."""
         keys = self.keys.reshape(self.attention.size, -1).astype(np.float32)

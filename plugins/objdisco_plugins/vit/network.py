@@ -1,6 +1,8 @@
 """The forward pass. It imports torch."""
 
 import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -30,6 +32,17 @@ def choose_hardware(device: str, precision: str) -> tuple[str, str]:
     return device, precision
 
 
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Workers share out the cores, and sums taken by several threads would differ with their number."""
+    n_threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(n_threads)
+
+
 class Network:
     """A ViT whose matrix products run at `precision`. Norms and the residual stream stay in float32."""
 
@@ -48,13 +61,8 @@ class Network:
 
     def __call__(self, pixels: Array, with_links: bool) -> dict[str, Array]:
         """The fields of `PatchFeatures` for (h, w, 3) RGB, padded at the bottom and right to whole patches."""
-        n_threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            with torch.inference_mode():
-                return {name: value.half().cpu().numpy() for name, value in self._forward(pixels, with_links).items()}
-        finally:
-            torch.set_num_threads(n_threads)
+        with one_thread(), torch.inference_mode():
+            return {name: value.half().cpu().numpy() for name, value in self._forward(pixels, with_links).items()}
 
     def _forward(self, pixels: Array, with_links: bool) -> dict[str, Tensor]:
         image = torch.from_numpy((pixels - _IMAGENET_MEAN) / _IMAGENET_SPREAD).to(self._device).permute(2, 0, 1)
