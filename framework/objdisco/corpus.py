@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+import mmap
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -64,23 +68,31 @@ class Corpus:
 
     @classmethod
     def from_documents(
-        cls, documents: Iterable[Document], n_words: int, labels: Sequence[Array] | None = None
+        cls,
+        documents: Iterable[Document],
+        n_words: int,
+        labels: Sequence[Array] | None = None,
+        folder: Path | None = None,
     ) -> Corpus:
-        """`documents` is read once, into buffers that grow in place: joining a list would double the memory."""
-        words, positions, sizes, lengths = bytearray(), bytearray(), bytearray(), [0]
-        for document in documents:
-            words += np.asarray(document.words, np.int32).tobytes()
-            positions += np.asarray(document.positions, np.float32).tobytes()
-            sizes += np.asarray(document.sizes, np.float32).tobytes()
-            lengths.append(len(document))
-        return cls(
-            np.frombuffer(words, np.int32),
-            np.frombuffer(positions, np.float32).reshape(-1, 2),
-            np.frombuffer(sizes, np.float32),
-            np.cumsum(lengths),
-            n_words,
-            None if labels is None else np.concatenate(labels).astype(np.int32),
-        )
+        """`documents` is read once. The arrays are mapped from temporary files in `folder`, or the system's, so
+        only the parts that a model reads take memory.
+        """
+        new_file = functools.partial(tempfile.TemporaryFile, dir=folder)
+        with new_file() as words, new_file() as positions, new_file() as sizes:
+            lengths = [0]
+            for document in documents:
+                words.write(np.asarray(document.words, np.int32).tobytes())
+                positions.write(np.asarray(document.positions, np.float32).tobytes())
+                sizes.write(np.asarray(document.sizes, np.float32).tobytes())
+                lengths.append(len(document))
+            return cls(
+                _mapped(words, np.int32),
+                _mapped(positions, np.float32).reshape(-1, 2),
+                _mapped(sizes, np.float32),
+                np.cumsum(lengths),
+                n_words,
+                None if labels is None else np.concatenate(labels).astype(np.int32),
+            )
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -103,3 +115,9 @@ class Corpus:
         counts = csr_array(parts, shape=(len(self), self.n_words))
         counts.sum_duplicates()
         return counts
+
+
+def _mapped(file: IO[bytes], dtype: type) -> Array:
+    """The mapping keeps the file's content after it is closed. An empty file cannot be mapped."""
+    file.flush()
+    return np.frombuffer(mmap.mmap(file.fileno(), 0), dtype) if file.tell() else np.zeros(0, dtype)
