@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import mmap
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
@@ -77,8 +76,11 @@ class Corpus:
         """`documents` is read once. The arrays are mapped from temporary files in `folder`, or the system's, so
         only the parts that a model reads take memory.
         """
-        new_file = functools.partial(tempfile.TemporaryFile, dir=folder)
-        with new_file() as words, new_file() as positions, new_file() as sizes:
+        with (
+            TemporaryFile(dir=folder) as words,
+            TemporaryFile(dir=folder) as positions,
+            TemporaryFile(dir=folder) as sizes,
+        ):
             lengths = [0]
             for document in documents:
                 words.write(np.asarray(document.words, np.int32).tobytes())
