@@ -28,6 +28,10 @@ _FLAGS_WITH_A_VALUE = ("--cfg", "-c", "--package", "-p", "--config-dir", "-cd", 
 _FIXED_BY_A_MODEL = (*OUTPUTS, "pipeline", "experiment", "supervised", "seed", "tuned")
 
 
+class _PastHydra(BaseException):
+    """Carries a run's error past Hydra, which would first print all the overrides."""
+
+
 def discover(arguments: Sequence[str]) -> int:
     """`objdisco [FOLDER] [overrides]`."""
     return _run_hydra([part for argument in _folder_as_overrides(arguments) for part in argument])
@@ -89,6 +93,8 @@ def _run_hydra(arguments: Sequence[str]) -> int:
     with sweeping.ending() as ended:
         try:
             hydra.main(f"pkg://{CONFIG_PACKAGE}", "config", version_base="1.3")(_task)()
+        except _PastHydra as carrier:
+            raise carrier.args[0] from carrier.args[0].__cause__
         except (HydraException, OmegaConfBaseException) as error:
             raise reworded(error, registry) from error
     return int(any(sweep.n_failed for sweep in ended))
@@ -99,5 +105,8 @@ def _task(composed: DictConfig) -> float | None:
     if hydra_config.mode == RunMode.MULTIRUN:
         return sweeping.run_job(composed, hydra_config)
     config = resolved(composed)
-    run = execute(config, Registry(config["plugins"]), list(hydra_config.overrides.task))
-    return objective_of(run.settings, run.metrics)
+    try:
+        run = execute(config, Registry(config["plugins"]), list(hydra_config.overrides.task))
+        return objective_of(run.settings, run.metrics)
+    except Exception as error:
+        raise _PastHydra(error) from None

@@ -6,9 +6,11 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from objdisco import Detector, Discs, ImageContext, ObjdiscoError, PositiveFloat, PositiveInt
+from objdisco import Array, Detector, Discs, ImageContext, ObjdiscoError, PositiveFloat, PositiveInt
 
 _MAX_STRETCH = 4
+_GRADIENT_UNITS = 8  # OpenCV's Canny takes whole numbers, which would round faint gradients away
+_NEIGHBOURHOOD, _CONTRAST_FLOOR = 25, 0.6
 
 
 @dataclass
@@ -26,14 +28,18 @@ class _DiscDetector(Detector):
 
 @dataclass
 class Canny(_DiscDetector):
-    """Discs of random radius on Canny edge pixels, drawn uniformly or by edge strength."""
+    """Discs of random radius on Canny edge pixels, drawn uniformly or by edge strength.
+
+    `local_contrast` weighs each gradient against those around it, so that an object in shadow gets its points.
+    """
 
     name = "canny"
 
-    n_points: PositiveInt = 1000
-    min_radius: PositiveFloat = 10.0
-    max_radius: PositiveFloat = 30.0
+    n_points: PositiveInt = 2000
+    min_radius: PositiveFloat = 7.0
+    max_radius: PositiveFloat = 24.0
     sampling: Literal["uniform", "strength"] = "uniform"
+    local_contrast: bool = True
 
     def __post_init__(self) -> None:
         if self.min_radius > self.max_radius:
@@ -41,11 +47,14 @@ class Canny(_DiscDetector):
 
     def detect(self, image: ImageContext) -> Discs:
         frame = self._frame(image)
-        smooth = cv2.GaussianBlur(image.grey(frame), (0, 0), 1.0)
-        dx, dy = cv2.Sobel(smooth, cv2.CV_16S, 1, 0), cv2.Sobel(smooth, cv2.CV_16S, 0, 1)
-        strength = cv2.magnitude(dx.astype(np.float32), dy.astype(np.float32)).ravel()
+        smooth = cv2.GaussianBlur(image.grey(frame).astype(np.float32), (0, 0), 1.0)
+        dx, dy = cv2.Sobel(smooth, -1, 1, 0), cv2.Sobel(smooth, -1, 0, 1)
+        strength = cv2.magnitude(dx, dy)
+        gain = np.float32(_GRADIENT_UNITS) * (_evening_gain(strength) if self.local_contrast else np.float32(1))
+        strength = (strength * gain).ravel()
         # Thresholds follow the image's contrast, above a floor that keeps noise in flat images out.
-        high = max(8.0, float(np.quantile(strength, 0.7)))
+        high = max(8.0 * _GRADIENT_UNITS, float(np.quantile(strength, 0.7)))
+        dx, dy = (dx * gain).astype(np.int16), (dy * gain).astype(np.int16)
         edges = np.flatnonzero(cv2.Canny(dx, dy, 0.4 * high, high, L2gradient=True))
 
         rng = image.rng("canny")
@@ -55,6 +64,14 @@ class Canny(_DiscDetector):
         points = np.stack([edges % frame[1], edges // frame[1]], axis=1) + 0.5
         radii = rng.uniform(self.min_radius, self.max_radius, len(edges))
         return Discs(frame, points.astype(np.float32), radii.astype(np.float32))
+
+
+def _evening_gain(strength: Array) -> Array:
+    """1 where gradients are as strong as the image's mean, more where they are weaker, and less elsewhere."""
+    box = _NEIGHBOURHOOD, _NEIGHBOURHOOD
+    local = cv2.blur(cv2.blur(cv2.blur(strength, box), box), box)  # close to a wide Gaussian, and cheaper
+    mean = np.float32(local.mean() + 1e-6)
+    return np.asarray((1 + _CONTRAST_FLOOR) * mean / (local + _CONTRAST_FLOOR * mean))
 
 
 @dataclass

@@ -6,7 +6,18 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from objdisco import Array, Corpus, Document, FitContext, Topics, fitted, kernel, topic_spread, weighted_moments
+from objdisco import (
+    Array,
+    Corpus,
+    Document,
+    FitContext,
+    PositiveFloat,
+    Topics,
+    fitted,
+    kernel,
+    topic_spread,
+    weighted_moments,
+)
 from objdisco_plugins.models.expectation import FLOOR, normalised
 from objdisco_plugins.models.plsa import Plsa, has_converged
 from objdisco_plugins.quantizers.clustering import kmeans
@@ -21,12 +32,14 @@ class Lla(Plsa):
     """The paper's LLA: PLSA in which the first topic, the foreground, is likelier near a few learned places.
 
     `n_layouts` is the paper's S, and counts the empty layout. All other topics are background.
+    The layouts' sigma is `spread` times the paper's, which PLSA's stray foreground words widen.
     """
 
     name = "lla"
 
     n_topics: Annotated[int, Meta(ge=2)] = 2
     n_layouts: Annotated[int, Meta(ge=2)] = 4
+    spread: PositiveFloat = 0.7
 
     centres_: Array = fitted()
     sigma_: Array = fitted()
@@ -76,7 +89,7 @@ class Lla(Plsa):
         means, variances = (np.concatenate(part) for part in zip(*moments, strict=True))
         centres = kmeans(means, self.n_layouts - 1, context, n_steps=50)
         self.centres_ = np.resize(centres, (self.n_layouts - 1, 2))
-        self.sigma_ = np.sqrt(variances.mean(axis=0)).clip(min=0.01)
+        self.sigma_ = (self.spread * np.sqrt(variances.mean(axis=0))).clip(min=0.01)
 
     def _layouts(self, positions: Array) -> Array:
         """Eq. 4: (n, S - 1) P(foreground | layout, x)."""

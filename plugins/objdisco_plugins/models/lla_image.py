@@ -34,7 +34,7 @@ class LlaImage(TopicModel):
 
     n_topics: Annotated[int, Meta(ge=2)] = 2
     n_scenes: PositiveInt = 4
-    word_weight: PositiveFloat = 0.25
+    word_weight: PositiveFloat = 0.15
     n_steps: PositiveInt = 15
     max_images: PositiveInt = 1000
     n_starts: PositiveInt = 24

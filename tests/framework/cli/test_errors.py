@@ -28,6 +28,7 @@ MISTAKES = [
 def test_a_mistake_gets_a_short_error_that_names_it_and_the_choices(tmp_path, arguments, named):
     done = objdisco(*arguments, cwd=tmp_path, check=False)
     assert done.returncode == 1
+    assert done.stderr.startswith("Error: ")
     assert "Traceback" not in done.stderr
     assert len(done.stderr) < 700
     assert [word for word in named if word not in done.stderr] == []

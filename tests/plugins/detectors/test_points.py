@@ -16,7 +16,7 @@ def test_canny_points_lie_on_the_edge_and_follow_the_seed(sampling):
     discs = detector.detect(disc_image(80))
     assert len(discs) == 50
     assert abs(np.linalg.norm(discs.centres * (400, 270) - (280.5, 120.5), axis=1) - 80).max() < 3
-    assert 10 <= discs.radii.min() < discs.radii.max() <= 30
+    assert 7 <= discs.radii.min() < discs.radii.max() <= 24
     assert np.array_equal(discs.points, detector.detect(disc_image(80)).points)
     assert not np.array_equal(discs.points, detector.detect(disc_image(80, seed=1)).points)
 
@@ -30,3 +30,12 @@ def test_dog_finds_a_blob_at_its_scale():
 def test_the_dense_grid_covers_the_image():
     discs = DenseGrid().detect(disc_image(10))
     assert discs.paint(np.ones(len(discs))).min() == pytest.approx(1)
+
+
+def test_a_half_in_shadow_gets_points_only_with_local_contrast():
+    squares = np.kron(np.random.default_rng(0).integers(0, 256, (27, 40)), np.ones((5, 5)))
+    squares[:, 100:] *= 0.15
+    image = ImageContext.open(np.dstack([squares.astype(np.uint8)] * 3))
+    plain, local = ((Canny(local_contrast=flag).detect(image).centres[:, 0] > 0.52).mean() for flag in (False, True))
+    assert plain < 0.02
+    assert local > 0.2
