@@ -49,7 +49,7 @@ warnings.filterwarnings("ignore", module=r"PIL\.(Image|\w+ImagePlugin)$")  # abo
 class Header:
     """`width` and `height` are the upright image's, and `orientation` is EXIF's, from 1 to 8.
 
-    A `plain` file is 8-bit grey or RGB with no EXIF or XMP data, so every program shows the same picture.
+    A `plain` file is 8-bit grey or RGB with no EXIF, XMP or text, so every program shows the same picture.
     """
 
     width: int
@@ -172,7 +172,9 @@ def _header(image: Image.Image) -> Header:
         exif, orientation = Image.Exif(), 1
     # Pillow turns a TIFF itself, and gives every other format as it is stored.
     size = image.size[::-1] if orientation >= 5 and image.format != "TIFF" else image.size
-    has_metadata = bool(exif or image.info.keys() & {"exif", "xmp", "photoshop", "comment"})
+    has_metadata = bool(
+        exif or getattr(image, "text", None) or image.info.keys() & {"exif", "xmp", "photoshop", "comment"}
+    )
     plain = image.mode in ("L", "RGB") and not image.has_transparency_data and not has_metadata
     return Header(*size, orientation, str(image.format), plain)
 

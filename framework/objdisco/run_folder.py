@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,12 +20,14 @@ from objdisco.aliases import Array
 from objdisco.errors import ObjdiscoError, UnreadableImageError
 from objdisco.figures import Curve
 from objdisco.files import MARKER, mark, marked_as, write_whole
+from objdisco.fingerprint import digest
 from objdisco.prediction_reader import PredictedImage, read_predictions
 from objdisco.storage import model_id, saved_topics
 from objdisco.topics import TopicSet
 
 PREDICTIONS = "predictions.json"
 STAGED_PREDICTIONS = ".predictions.partial"
+_MAX_NAME_BYTES = 255
 _OUTPUTS = (
     *("metrics.json", "curves.json", "skipped.json", "report.html"),
     *("labelmaps", "figures", "model", "exports", ".*.partial"),
@@ -61,7 +64,10 @@ class RunFolder:
         return self.path / "model"
 
     def label_map(self, file_name: str) -> Path:
-        return self.path / "labelmaps" / f"{file_name}.png"
+        path = self.path / "labelmaps" / f"{file_name}.png"
+        if len(os.fsencode(path.name)) > _MAX_NAME_BYTES:  # the image's own name may only just fit
+            return path.with_name(f"{digest(file_name)}.png")
+        return path
 
     def figure(self, name: str) -> Path:
         return self.path / "figures" / f"{name}.png"

@@ -5,7 +5,7 @@ import zlib
 import cv2
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from known_runs import RED, save, scene, write
 from objdisco import ObjdiscoError, UnreadableImageError, decoding, load_image, read_header
@@ -79,6 +79,13 @@ def test_broken_exif_data_does_not_cost_the_photo(tmp_path):
     entries = struct.pack("<HHIHH", 0x0112, 3, 1, 6, 0) + struct.pack("<HHI4s", 0x011A, 2, 4, b"abc\0")
     exif = b"Exif\0\0II*\0\x08\0\0\0\x02\0" + entries + bytes(4)
     assert load_image(save(tmp_path / "a.jpg", COLOUR, exif=exif)).pixels.shape == (80, 60, 3)
+
+
+def test_a_png_with_text_is_not_copied_as_it_is(tmp_path):
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Source", "/home/me/scan.tif")
+    assert read_header(save(tmp_path / "a.png")).plain
+    assert not read_header(save(tmp_path / "a.png", pnginfo=text)).plain
 
 
 def test_heic_is_read_upright(tmp_path):

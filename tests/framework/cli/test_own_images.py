@@ -90,6 +90,13 @@ def test_names_that_are_not_utf8_or_hold_line_breaks(tmp_path):
     assert (run / "exports/voc/ImageSets/Main/default.txt").read_text() == "caf_\ntwo_lines\n"
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="its paths are too short")
+def test_a_name_that_leaves_no_room_for_another_suffix(tmp_path):
+    name = save(tmp_path / "in" / f"{'x' * 251}.png", scene((RED, (0, 0, 9, 9)))).name
+    run = known_run(tmp_path / "in", tmp_path / "out", "observers=[report]", "exporters=[yolo,crops]")
+    assert np.asarray(Image.open(RunFolder(run).label_map(name)))[0, 0] == 1
+
+
 @pytest.mark.parametrize(
     ("files", "message"), [({"notes.txt": "x"}, "There is no image"), ({"a.jpg": ""}, "no usable image")]
 )
