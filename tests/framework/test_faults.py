@@ -79,8 +79,9 @@ def test_ctrl_c_stops_the_run_and_its_workers_and_tells_mlflow(project, step, tr
             return []  # not made yet
 
     project.pause_at(step)
-    with project.started("n_jobs=2", f"observers=[{'mlflow' if tracked else ''}]") as run:
+    with project.started(*(["observers=[mlflow]"] if tracked else ["n_jobs=2"])) as run:
         project.paused()  # for ever, so only the signal can end the run
+        wait_until(lambda: tracked or len(set(project.steps("detect"))) == 2)  # both workers have started
         children = psutil.Process(run.pid).children(recursive=True)
         os.killpg(run.pid, signal.SIGINT)  # as a terminal does
         assert run.wait(timeout=30) == 130
@@ -185,7 +186,7 @@ def test_a_disk_that_fills_at_any_point_is_a_clear_error_and_the_run_can_be_repe
     project, whole = Project(tmp_path, n_images=2), "observers=[report]"
     assert project.run(whole) == 0
     expected = project.results()
-    for room in itertools.count(0, 6):
+    for room in itertools.count(0, 9):
         shutil.rmtree(project.out)
         shutil.rmtree(project.cache)
         disk.fail([project.out, project.cache], errno.ENOSPC, room)

@@ -114,7 +114,7 @@ def test_the_demo_s_report_and_model_hold_no_absolute_path(tmp_path):
     arguments = (*KNOWN, *FAST, "observers=[report]", "data.n_images=6", f"runs_dir={tmp_path}")
     assert command(*arguments, f"out={tmp_path / 'run'}") == 0
     for path in (tmp_path / "run/report.html", *(tmp_path / "run/model").iterdir()):
-        assert tmp_path.parent.name.encode() not in path.read_bytes()
+        assert tmp_path.name.encode() not in path.read_bytes()
 
 
 def test_a_large_collection_is_sampled_across_topics_and_scores_within_the_size_limit(tmp_path):
