@@ -3,12 +3,10 @@
 import argparse
 import json
 import os
-import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-from command_line import objdisco
+from measuring import objdisco
 
 SOUP = "pipeline=soup supervised=true"
 PAPER = "experiment=soup_paper"
