@@ -3,8 +3,11 @@
 import numpy as np
 
 from objdisco import Array
-from objdisco_plugins.detectors.ncut import normalized_cuts
+from objdisco_plugins.detectors.ncut import normalized_cuts, spectral_embedding
+from objdisco_plugins.vit.features import unit_rows
 
+KEY_THRESHOLD = 0.2
+_WEAK_EDGE = 1e-5
 _MIN_PATCHES_TO_SPLIT = 12
 _SPLITS = (2, 3, 4)
 
@@ -15,6 +18,21 @@ def connected_labels(labels: Array, grid: tuple[int, int], diagonal: bool = Fals
 
     parts = label(labels.reshape(grid).astype(np.int32) + 1, connectivity=1 + diagonal)  # type: ignore[no-untyped-call,unused-ignore]
     return np.asarray(parts).ravel() - 1
+
+
+def label_masks(labels: Array) -> Array:
+    """(m, n) masks of (n,) labels from 0 to m - 1."""
+    return np.asarray(labels == np.arange(labels.max() + 1)[:, None])
+
+
+def cut_object(keys: Array, threshold: float = KEY_THRESHOLD) -> Array:
+    """TokenCut: (h, w) bool from (h, w, d) keys, the connected part with the second eigenvector's largest entry."""
+    grid = keys.shape[0], keys.shape[1]
+    vectors = unit_rows(keys).reshape(-1, keys.shape[2])
+    affinity = np.where(vectors @ vectors.T > threshold, np.float32(1), np.float32(_WEAK_EDGE))
+    eigenvector = spectral_embedding(affinity, 2)[:, -1]
+    parts = connected_labels(eigenvector > eigenvector.mean(), grid)
+    return np.asarray(parts == parts[np.abs(eigenvector).argmax()]).reshape(grid)
 
 
 def parts_and_splits(chosen: Array, grid: tuple[int, int], affinity: Array) -> Array:

@@ -1,25 +1,17 @@
 """With labels: each patch of an object votes for the object's box, which separates objects that touch."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from objdisco import Array, box_iou
+from objdisco_plugins.localizers.proposals import Found
 from objdisco_plugins.vit.features import PatchFeatures
 
 _MIN_RESPONSE = 0.1
 _SAME_OBJECT_IOU = 0.4
+_EVEN_MERIT = 0.3  # a box with this much support is right about half the time
 _TOKEN_SCALE = 10  # brings the tokens' entries near the spread of the other inputs
-
-
-class Voted(NamedTuple):
-    """`box` is in shares of the image, `patches` is an (n,) mask, and `column` indexes the responses."""
-
-    column: int
-    score: float
-    box: Array
-    patches: Array
 
 
 def vote_inputs(features: PatchFeatures, responses: Array) -> Array:
@@ -59,7 +51,7 @@ def vote_targets(grid: tuple[int, int], responses: Array, columns: Array, boxes:
     return distances[np.arange(len(owners)), owners], weights
 
 
-def count_votes(grid: tuple[int, int], responses: Array, distances: Array) -> Iterator[Voted]:
+def count_votes(grid: tuple[int, int], responses: Array, distances: Array) -> Iterator[Found]:
     """The boxes that patches agree on, from the (n, 4) distances that they predict."""
     centres, size = _centres(grid), np.array(grid[::-1] * 2)
     all_votes = np.hstack([centres - distances[:, :2], centres + distances[:, 2:]]).clip(0, size)
@@ -78,7 +70,9 @@ def count_votes(grid: tuple[int, int], responses: Array, distances: Array) -> It
                 is_free &= ~agrees
                 patches = np.zeros(len(response), bool)
                 patches[voters] = agrees & (strength >= 0.5 * strength[index])
-                yield Voted(column, float(merit[index]), boxes[index] / size, patches)
+                yield Found(
+                    column, float(1 - 1 / (1 + (merit[index] / _EVEN_MERIT) ** 2)), patches, boxes[index] / size
+                )
 
 
 def _centres(grid: tuple[int, int]) -> Array:

@@ -1,7 +1,7 @@
 """Several objects per image, from the topics and the ViT's patches."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,12 +19,13 @@ from objdisco import (
 )
 from objdisco_plugins.localizers.box_votes import count_votes, vote_inputs, vote_targets
 from objdisco_plugins.localizers.edge_snapping import EdgeSnapper
-from objdisco_plugins.localizers.proposals import best_proposals, propose
+from objdisco_plugins.localizers.proposals import Found, ranked_proposals
 from objdisco_plugins.true_boxes import box_masks, true_boxes
 from objdisco_plugins.vit.features import PatchFeatures, UsesBackbone
 
 _MAX_IMAGES, _MAX_PATCHES = 3000, 100_000
-_MIN_SCORE = 0.005
+_MIN_SCORE = 0.01
+_MIN_MAIN_SCORE = 0.25  # below it, an image is filed under the topic that covers most of it
 
 
 @dataclass
@@ -58,33 +59,27 @@ class Instances(UsesBackbone, Localizer):
         responses, things = patch_topics(analysis, features.grid), analysis.topic_set.things
         snapper = EdgeSnapper(analysis.image, features.grid)
         label_map = snapper.labels(np.column_stack([1 - responses.sum(axis=1), responses])) - 1
-        if not responses[:, things].any():
-            return Localization(label_map, score=0.0)
-        find = self._voted if self.box_network_ else self._proposed
-        instances = list(find(analysis, features, responses[:, things], snapper))
-        return Localization(label_map, instances, max((instance.score for instance in instances), default=0.0))
+        instances = [
+            _snapped(found, things[found.column], snapper)
+            for rank, found in zip(
+                range(self.max_objects), self._find(analysis, features, responses[:, things]), strict=False
+            )
+            if rank == 0 or found.score >= _MIN_SCORE
+        ]
+        score = instances[0].score if instances else 0.0
+        topic = None if score >= _MIN_MAIN_SCORE else int(responses.sum(axis=0).argmax())
+        return Localization(label_map, instances, score, topic)
 
-    def _proposed(
-        self, analysis: Analysis, features: PatchFeatures, responses: Array, snapper: EdgeSnapper
-    ) -> Iterator[Instance]:
-        proposals = propose(analysis.regions, features, responses)
-        for rank, (column, score, patches) in enumerate(best_proposals(proposals)):
-            if rank == self.max_objects or (rank and score < _MIN_SCORE):
-                return
-            yield Instance(analysis.topic_set.things[column], score, snapper.mask(patches))
-
-    def _voted(
-        self, analysis: Analysis, features: PatchFeatures, responses: Array, snapper: EdgeSnapper
-    ) -> Iterator[Instance]:
+    def _find(self, analysis: Analysis, features: PatchFeatures, responses: Array) -> Iterable[Found]:
+        """Best first."""
+        if not responses.any():
+            return ()
+        if not self.box_network_:
+            return ranked_proposals(analysis.regions, features, responses)
         from objdisco_plugins.localizers.box_network import predict_distances
 
         distances = predict_distances(self.box_network_, vote_inputs(features, responses))
-        ranked = sorted(count_votes(features.grid, responses, distances), key=lambda voted: -voted.score)
-        for column, score, box, patches in ranked[: self.max_objects]:
-            inside = box_masks(box[None], snapper.shape)[..., 0]
-            mask = snapper.mask(patches) & inside
-            score = score**2 / (score**2 + 0.5**2)
-            yield Instance(analysis.topic_set.things[column], score, mask if mask.any() else inside, tuple(box))
+        return sorted(count_votes(features.grid, responses, distances), key=lambda found: -found.score)
 
     def _draw_examples(self, limit: int, analysis: Analysis) -> tuple[Array, Array, Array] | None:
         topic_set = analysis.topic_set
@@ -99,6 +94,14 @@ class Instances(UsesBackbone, Localizer):
         rows = analysis.image.rng("votes").permutation(owned)[:limit]
         inputs = vote_inputs(features, responses)[rows].astype(np.float16)
         return inputs, distances[rows], weights[rows] * len(owned) / len(rows)
+
+
+def _snapped(found: Found, topic: int, snapper: EdgeSnapper) -> Instance:
+    mask = snapper.mask(found.patches)
+    if found.box is None:
+        return Instance(topic, found.score, mask)
+    inside = box_masks(found.box[None], snapper.shape)[..., 0]
+    return Instance(topic, found.score, mask & inside if (mask & inside).any() else inside, tuple(found.box))
 
 
 def patch_topics(analysis: Analysis, grid: tuple[int, int]) -> Array:

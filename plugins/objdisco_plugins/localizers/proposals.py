@@ -1,98 +1,69 @@
-"""Candidate objects on a ViT's grid of patches, and the cues that say how much each is one whole object."""
+"""Without labels: candidate objects on a ViT's grid of patches, ranked by how much each is one whole object."""
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from objdisco import Array, Regions, Segments, box_iou, resize_labels
-from objdisco_plugins.detectors.patch_parts import connected_labels, parts_and_splits
-from objdisco_plugins.vit.features import PatchFeatures, unit_rows
+from objdisco_plugins.detectors.patch_parts import connected_labels, label_masks, parts_and_splits
+from objdisco_plugins.vit.features import PatchFeatures
 
-_MIN_PATCHES = 2
-_MIN_RESPONSE = 0.1
-_MAX_TOPICS = 4
+WEIGHTS = {"salient": 1.0, "whole": 2.3, "of_a_kind": 2.5, "stable": 1.1, "apart": 1.2, "bound": 1.3, "single": 3.0}
+"""Of the cues, in a candidate's log odds of being right. Chosen on VOC training images, for the default backbone."""
+_BIAS = -4.9
+_MIN_PROMISE = 0.1
 _FAR = 3  # patches
+_MAX_SHARED, _MAX_IOU = 0.5, 0.4  # of a mask, and of a box, with a better candidate
 
 
-@dataclass(frozen=True, eq=False)
-class Proposals:
-    """m candidates: `masks` (m, n) over the patches, `boxes` (m, 4) in shares of the image, their `topics` (m,),
-    their mean tokens as unit `vectors` (m, d), and positive `cues` (m,) by name.
-    """
+class Found(NamedTuple):
+    """`column` indexes the responses, and `patches` is an (n,) mask. A `box` is in shares of the image."""
 
-    masks: Array
-    boxes: Array
-    topics: Array
-    vectors: Array
-    cues: dict[str, Array]
+    column: int
+    score: float
+    patches: Array
+    box: Array | None = None
 
 
-def propose(regions: Regions, features: PatchFeatures, responses: Array) -> Proposals:
-    """The detector's segments, and the parts of the object topics' (n, k) `responses`."""
-    grid = features.grid
-    masks = _topic_parts(responses, features)
-    saliency = responses.sum(axis=1)
-    if isinstance(regions, Segments):
-        atoms = resize_labels(regions.atoms, grid).ravel()
-        masks = np.vstack([masks, regions.membership[:, atoms].toarray() > 0])
-        saliency = saliency if regions.saliency is None else regions.saliency[atoms]
-
-    # The same segment comes out of many cuts, and that counts in its favour.
-    _, first, repeats = np.unique(_as_keys(masks), return_index=True, return_counts=True)
-    masks = masks[first].astype(np.float32)
-    areas = masks.sum(axis=1)
-    means = masks @ responses / np.maximum(areas, 1)[:, None]
-    promise = np.maximum(means.sum(axis=1), masks @ saliency / np.maximum(areas, 1)) * (areas >= _MIN_PATCHES)
-    kept = (promise >= min(_MIN_RESPONSE, promise.max(initial=0))) & (promise > 0)
-    masks, repeats, columns = masks[kept], repeats[kept], means[kept].argmax(axis=1)
-
-    boxes = _boxes(masks.reshape(-1, *grid) > 0)
-    tokens = features.directions
-    cues = _shape_cues(masks, boxes, repeats, grid) | _feature_cues(masks, features, tokens)
-    maps = {"saliency": saliency[None], "topic": responses.T[columns], "things": responses.sum(axis=1)[None]}
-    ring = (masks @ (_squared_distances(grid) <= 1) > 0) * (1 - masks)
-    for name, values in maps.items():
-        inside = (masks * values).sum(axis=1)
-        cues[name] = inside / masks.sum(axis=1)
-        cues[f"{name}_share"] = inside / (values.sum(axis=1) + 1e-6)
-        cues[f"{name}_edge"] = 1.05 - (ring * values).sum(axis=1) / np.maximum(ring.sum(axis=1), 1)
-    return Proposals(masks > 0, boxes, columns, unit_rows(masks @ tokens), cues)
+def ranked_proposals(regions: Regions, features: PatchFeatures, responses: Array) -> Iterator[Found]:
+    """Distinct objects, best first, given the (n, k) `responses` of the object topics."""
+    masks, repeats, saliency = _candidates(regions, features, responses.sum(axis=1))
+    if not len(masks):
+        return
+    areas, boxes = masks.sum(axis=1), _boxes(masks.reshape(-1, *features.grid) > 0)
+    overlaps, means = box_iou(boxes, boxes), masks @ responses / areas[:, None]
+    cues = {
+        "salient": masks @ saliency / areas,
+        "whole": _wholeness(masks, saliency, features.grid),
+        "of_a_kind": means.sum(axis=1),
+        "stable": np.log(overlaps**4 @ repeats),  # many cuts agree on the box of a real object
+        **_feature_cues(masks, features),
+    }
+    logits = sum((weight * cues[name] for name, weight in WEIGHTS.items()), np.full(len(masks), _BIAS))
+    clashes = (masks @ masks.T > _MAX_SHARED * np.minimum(areas, areas[:, None])) | (overlaps > _MAX_IOU)
+    is_free = np.ones(len(masks), bool)
+    for index in np.argsort(-logits, kind="stable"):
+        if is_free[index]:
+            is_free &= ~clashes[index]
+            yield Found(int(means[index].argmax()), float(np.exp(-np.logaddexp(0, -logits[index]))), masks[index] > 0)
 
 
-def best_proposals(proposals):
-    logits = (
-        5 * np.log(proposals.cues["saliency"] + 1e-4)
-        - 3.3 * np.log(proposals.cues["unbound"])
-        + 1.5 * np.log(proposals.cues["stability"])
-        - 4.5
-    )
-    scores = np.exp(-np.logaddexp(0, -logits))
-    masks = proposals.masks.astype(np.float32)
-    areas = masks.sum(axis=1)
-    clashes = masks @ masks.T > 0.5 * np.minimum(areas, areas[:, None])
-    kept: list[int] = []
-    for index in np.argsort(-scores, kind="stable").tolist():
-        if not clashes[index, kept].any():
-            kept.append(index)
-            yield proposals.topics[index], float(scores[index]), masks[index]
-
-
-def _topic_parts(responses: Array, features: PatchFeatures) -> Array:
-    """(m, n) masks: where each of the strongest topics wins, whole and cut into objects, and at other levels."""
-    partitions = [np.full(len(responses), -1)]
-    peaks = responses.max(axis=0, initial=0)
-    for column in np.argsort(-responses.sum(axis=0))[:_MAX_TOPICS]:
-        if peaks[column] >= _MIN_RESPONSE:
-            relative = responses[:, column] / peaks[column]
-            partitions += [*parts_and_splits(relative > 0.5, features.grid, features.binding)]
-            partitions += [connected_labels(np.where(relative > level, 0, -1), features.grid) for level in (0.25, 0.75)]
-    return np.vstack([labels == np.arange(labels.max() + 1)[:, None] for labels in partitions])
-
-
-def _as_keys(masks: Array) -> Array:
+def _candidates(regions: Regions, features: PatchFeatures, things: Array) -> tuple[Array, Array, Array]:
+    """(m, n) distinct float32 masks, (m,) how often each was found, and the (n,) saliency."""
+    if isinstance(regions, Segments) and regions.saliency is not None:
+        atoms = resize_labels(regions.atoms, features.grid).ravel()
+        masks, saliency = regions.membership.toarray()[:, atoms] > 0, regions.saliency[atoms]
+    else:  # the detector knows nothing of objects
+        partitions = parts_and_splits(things > things.max() / 2, features.grid, features.binding)
+        masks, saliency = np.vstack([label_masks(labels) for labels in partitions]), things
     packed = np.ascontiguousarray(np.packbits(masks, axis=1))
-    return packed.view(f"V{packed.shape[1]}").ravel()
+    _, first, repeats = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_counts=True)
+    masks = masks[first].astype(np.float32)
+    promise = np.maximum(masks @ things, masks @ saliency) / np.maximum(masks.sum(axis=1), 1)
+    kept = (promise >= min(_MIN_PROMISE, promise.max(initial=0))) & (promise > 0)
+    return masks[kept], repeats[kept], saliency
 
 
 def _boxes(masks: Array) -> Array:
@@ -102,61 +73,31 @@ def _boxes(masks: Array) -> Array:
     return np.stack([*starts, *ends], axis=1)
 
 
-@functools.lru_cache(maxsize=16)
-def _squared_distances(grid: tuple[int, int]) -> Array:
-    y, x = np.indices(grid, np.float32).reshape(2, -1)
-    return np.asarray((y[:, None] - y) ** 2 + (x[:, None] - x) ** 2)
+def _wholeness(masks: Array, saliency: Array, grid: tuple[int, int]) -> Array:
+    """(m,) each mask's highest squared IoU with a connected salient part."""
+    parts = label_masks(connected_labels(np.where(saliency >= saliency.max() / 2, 0, -1), grid)).astype(np.float32)
+    shared = masks @ parts.T
+    return np.asarray((shared / (masks.sum(axis=1, keepdims=True) + parts.sum(axis=1) - shared)).max(axis=1) ** 2)
 
 
-def _shape_cues(masks: Array, boxes: Array, repeats: Array, grid: tuple[int, int]) -> dict[str, Array]:
-    sides, area = boxes[:, 2:] - boxes[:, :2], masks.mean(axis=1)
-    return {
-        "area": area,
-        "fill": area / sides.prod(axis=1),
-        "aspect": sides[:, 0] * grid[1] / (sides[:, 1] * grid[0]),
-        "borders": np.exp((boxes == (0, 0, 1, 1)).mean(axis=1)),
-        "stability": box_iou(boxes, boxes) ** 4 @ repeats,
-    }
+def _feature_cues(masks: Array, features: PatchFeatures) -> Mapping[str, Array]:
+    def inside(affinity: Array) -> Array:
+        return np.asarray((masks @ affinity * masks).sum(axis=1))
 
-
-def _feature_cues(masks: Array, features: PatchFeatures, tokens: Array) -> dict[str, Array]:
-    def within(affinity: Array) -> Array:
-        """The share of each mask's affinity that stays inside it."""
-        return np.asarray((masks @ affinity * masks).sum(axis=1) / (masks @ affinity.sum(axis=1)))
+    def share_inside(affinity: Array) -> Array:
+        return np.asarray(inside(affinity) / (masks @ affinity.sum(axis=1)))
 
     # A patch with a twin far away in the same mask suggests two objects of a kind.
-    twins = np.exp((tokens @ tokens.T - 1) / 0.1)
+    twins = np.exp((features.directions @ features.directions.T - 1) / 0.1)
     np.fill_diagonal(twins, 0)
-    far, near = (
-        (masks @ (twins * chosen) * masks).sum(axis=1)
-        for chosen in (_squared_distances(features.grid) > _FAR**2, _squared_distances(features.grid) <= _FAR**2)
-    )
     return {
-        "leak": 1.01 - within(features.likeness),
-        "binding": within(features.binding),
-        "unbound": 1.01 - within(features.binding),
-        "single": 0.02 + near / (near + far + 1e-12),
-        "wholeness": _wholeness(masks, features.binding, tokens),
-        "attention": masks @ features.attention.ravel().astype(np.float32) / masks.sum(axis=1),
+        "apart": -np.log(1.01 - share_inside(features.likeness)),
+        "bound": np.log(share_inside(features.binding) + 1e-3),
+        "single": np.log(0.02 + inside(twins * _is_near(features.grid)) / (inside(twins) + 1e-12)),
     }
 
 
-def _wholeness(masks: Array, binding: Array, tokens: Array) -> Array:
-    """Low for a mask that another one divides into two halves that look alike and hardly attend to each other."""
-    areas, shared = masks.sum(axis=1), masks @ masks.T
-    is_half = (shared > 0.9 * areas) & (shared > 0.2 * areas[:, None]) & (shared < 0.8 * areas[:, None])
-    whole, half = np.nonzero(is_half)
-
-    def split(products: Array) -> tuple[Array, Array, Array]:
-        """From products of masks: half with half, half with the rest, and the rest with the rest."""
-        own, both = products[half, half], products[whole, half]
-        return own, (both - own).clip(min=0), (products[whole, whole] - 2 * both + own).clip(min=1e-6)
-
-    own, across, rest = split(masks @ binding @ masks.T)
-    cut = across / (own + across) + across / (rest + across)
-    sums = masks @ tokens
-    own, across, rest = split(sums @ sums.T)
-    difference = 1.02 - (across / np.sqrt(own * rest + 1e-12)).clip(max=1)
-    lowest = np.full(len(masks), 0.3)
-    np.minimum.at(lowest, whole, cut.clip(0.02, 1) * difference)
-    return lowest
+@functools.lru_cache(maxsize=16)
+def _is_near(grid: tuple[int, int]) -> Array:
+    y, x = np.indices(grid, np.float32).reshape(2, -1)
+    return np.asarray((y[:, None] - y) ** 2 + (x[:, None] - x) ** 2 <= _FAR**2)

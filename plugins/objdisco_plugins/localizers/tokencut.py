@@ -4,12 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from objdisco import Analysis, Array, Fraction, Instance, Localization, Localizer
-from objdisco_plugins.detectors.ncut import spectral_embedding
-from objdisco_plugins.detectors.patch_parts import connected_labels
-from objdisco_plugins.vit.features import UsesBackbone, unit_rows
-
-_WEAK_EDGE = 1e-5
+from objdisco import Analysis, Fraction, Instance, Localization, Localizer
+from objdisco_plugins.detectors.patch_parts import KEY_THRESHOLD, cut_object
+from objdisco_plugins.vit.features import UsesBackbone
 
 
 @dataclass
@@ -22,7 +19,7 @@ class TokenCut(UsesBackbone, Localizer):
 
     name = "tokencut"
 
-    threshold: Fraction = 0.2
+    threshold: Fraction = KEY_THRESHOLD
 
     def localize(self, analysis: Analysis) -> Localization:
         things, shares = analysis.topic_set.things, analysis.topics.image
@@ -36,14 +33,3 @@ class TokenCut(UsesBackbone, Localizer):
             side = features.patch_size
             mask = mask.repeat(side, axis=0).repeat(side, axis=1)[:height, :width]
         return Localization(np.where(mask, topic, -1), [Instance(topic, 1.0, mask)], 1.0)
-
-
-def cut_object(keys: Array, threshold: float) -> Array:
-    """(h, w) bool from (h, w, d) keys: the connected part that holds the second eigenvector's largest entry."""
-    grid = keys.shape[0], keys.shape[1]
-    vectors = unit_rows(keys).reshape(-1, keys.shape[2])
-    affinity = np.where(vectors @ vectors.T > threshold, np.float32(1), np.float32(_WEAK_EDGE))
-    eigenvector = spectral_embedding(affinity, 2)[:, -1]
-    seed = np.abs(eigenvector).argmax()
-    parts = connected_labels(eigenvector > eigenvector.mean(), grid)
-    return np.asarray(parts == parts[seed]).reshape(grid)

@@ -61,7 +61,7 @@ def _draw(analysis: Analysis) -> tuple[Array, RegionSample] | None:
         saliency, main = np.zeros(len(areas)), areas.argmax()
     else:
         main = (areas * saliency**3).argmax()
-        is_main[0] = saliency[main] >= min(_MIN_MAIN_SALIENCY, 1)
+        is_main[0] = saliency[main] >= _MIN_MAIN_SALIENCY
     rows = np.append(main, rows[rows != main])
     signature = np.stack([unit_rows(areas @ points), points[main]])
     return signature, RegionSample(points[rows], np.zeros(len(rows), np.intp), saliency[rows], is_main[: len(rows)])

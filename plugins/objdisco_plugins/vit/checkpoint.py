@@ -22,10 +22,6 @@ class Checkpoint:
     digest: str
 
     @property
-    def files(self) -> list[Path]:
-        return [self.folder / name for name in _FILES]
-
-    @property
     def weights_file(self) -> Path:
         return self.folder / "model.safetensors"
 
@@ -49,6 +45,12 @@ def find_checkpoint(backbone: str) -> Checkpoint:
         )
     folder = folder.absolute()
     return Checkpoint(folder, _digest(tuple((folder / name, (folder / name).stat().st_mtime_ns) for name in _FILES)))
+
+
+def local_files(**backbones: str | None) -> dict[str, list[Path]]:
+    """The files of each of the backbones that is a folder."""
+    folders = {key: Path(backbone).expanduser() for key, backbone in backbones.items() if backbone}
+    return {key: [folder / name for name in _FILES] for key, folder in folders.items() if folder.is_dir()}
 
 
 @functools.cache
@@ -75,6 +77,6 @@ def _from_hub(name: str) -> Path:
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
         raise ObjdiscoError(
             f"The backbone '{name}' is not a folder, and could not be downloaded from Hugging Face: {reason}\n"
-            f"Check the name and the connection, or put the model's {' and '.join(_FILES)} in a folder and add "
-            "descriptor.backbone=FOLDER to the command."
+            f"Check the name and the connection, or put the model's {' and '.join(_FILES)} in a folder and name it: "
+            "descriptor.backbone=FOLDER for the main backbone, detector.figure_backbone=FOLDER for the second."
         ) from None

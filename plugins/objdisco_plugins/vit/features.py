@@ -12,9 +12,10 @@ import numpy as np
 from msgspec import Meta
 
 from objdisco import Array, Component, FeatureExtractor, ImageContext, ObjdiscoError
-from objdisco_plugins.vit.checkpoint import find_checkpoint
+from objdisco_plugins.vit.checkpoint import find_checkpoint, local_files
 
 _LIKENESS_TEMPERATURE = 0.25
+_NEEDS_GRID = "n_patches=null suits only TokenCut. Set descriptor.n_patches to a number."
 
 
 def unit_rows(vectors: Array) -> Array:
@@ -57,7 +58,7 @@ class PatchFeatures:
     def binding(self) -> Array:
         """(n, n) affinities that join patches of one object more than those of two alike."""
         if self.links is None:
-            raise ObjdiscoError("n_patches=null suits only TokenCut. Set descriptor.n_patches to a number.")
+            raise ObjdiscoError(_NEEDS_GRID)
         links = self.links.astype(np.float32)
         return np.asarray((links + links.T) / (2 * len(links)) + 1e-9)
 
@@ -81,16 +82,27 @@ class UsesBackbone(Component):
         return f"{weights} {_torch_version()} {choose_hardware(self.device, self.precision)}"
 
     def local_files(self) -> Mapping[str, Sequence[Path]]:
-        return {"backbone": find_checkpoint(self.backbone).files} if Path(self.backbone).expanduser().is_dir() else {}
+        return local_files(backbone=self.backbone)
 
     def patch_features(self, image: ImageContext) -> PatchFeatures:
-        extractor = VitPass(**{field.name: getattr(self, field.name) for field in fields(UsesBackbone)})
-        return PatchFeatures(**image.feature(extractor))
+        return PatchFeatures(**image.feature(VitPass(**self._pass_parameters())))
+
+    def patch_keys(self, image: ImageContext, backbone: str) -> Array:
+        """(h, w, d) keys of another backbone, on the grid of `patch_features`."""
+        if self.n_patches is None:
+            raise ObjdiscoError(_NEEDS_GRID)
+        keys: Array = image.feature(VitPass(**self._pass_parameters() | {"backbone": backbone}, keys_only=True))["keys"]
+        return keys
+
+    def _pass_parameters(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(UsesBackbone)}
 
 
 @dataclass
 class VitPass(UsesBackbone, FeatureExtractor[dict[str, Any]]):
     name = "vit"
+
+    keys_only: bool = False
 
     def extract(self, image: ImageContext) -> dict[str, Any]:
         checkpoint = find_checkpoint(self.backbone)
@@ -101,7 +113,7 @@ class VitPass(UsesBackbone, FeatureExtractor[dict[str, Any]]):
         if self.n_patches is not None:
             rows, columns = grid_shape(image.height, image.width, self.n_patches)
             pixels = image.rgb((rows * side, columns * side))
-        return {**network(pixels, with_links=self.n_patches is not None), "patch_size": side}
+        return {**network(pixels, with_links=self.n_patches is not None, keys_only=self.keys_only), "patch_size": side}
 
 
 def grid_shape(height: int, width: int, n_patches: int) -> tuple[int, int]:

@@ -59,12 +59,13 @@ class Network:
         self._prefix = self._weights.prefix.to(device)
         self._positions = functools.lru_cache(maxsize=32)(self._interpolated_positions)
 
-    def __call__(self, pixels: Array, with_links: bool) -> dict[str, Array]:
+    def __call__(self, pixels: Array, with_links: bool, keys_only: bool) -> dict[str, Array]:
         """The fields of `PatchFeatures` for (h, w, 3) RGB, padded at the bottom and right to whole patches."""
         with one_thread(), torch.inference_mode():
-            return {name: value.half().cpu().numpy() for name, value in self._forward(pixels, with_links).items()}
+            found = self._forward(pixels, with_links and not keys_only, keys_only)
+            return {name: value.half().cpu().numpy() for name, value in found.items()}
 
-    def _forward(self, pixels: Array, with_links: bool) -> dict[str, Tensor]:
+    def _forward(self, pixels: Array, with_links: bool, keys_only: bool) -> dict[str, Tensor]:
         image = torch.from_numpy((pixels - _IMAGENET_MEAN) / _IMAGENET_SPREAD).to(self._device).permute(2, 0, 1)
         image = functional.pad(image, (0, -image.shape[2] % self.patch_size, 0, -image.shape[1] % self.patch_size))
         patches = functional.conv2d(image[None], *self._patches, stride=self.patch_size)[0]
@@ -77,6 +78,8 @@ class Network:
         for index, block in enumerate(self._blocks):
             qkv = functional.linear(_normalized(state, block.attention_norm).to(self._dtype), *block.qkv)
             queries, keys, values = qkv.view(len(state), 3, n_heads, -1).permute(1, 2, 0, 3)
+            if keys_only and index == len(self._blocks) - 1:
+                return {"keys": keys[:, first:].transpose(0, 1).reshape(*grid, width)}
             if with_links and index >= len(self._blocks) - _N_LINK_BLOCKS:
                 logits = (queries[:, first:] * scale) @ keys[:, first:].mT
                 links.append(logits.float().softmax(dim=-1).mean(dim=0))

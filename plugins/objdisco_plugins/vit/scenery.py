@@ -1,5 +1,6 @@
 """Scenery: what draws the eye in an empty frame, but is the backdrop as soon as something else is there."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ _N_BACKDROPS = 8
 _MAX_BACKDROP_ATTENTION = 0.8
 _UNLIKE_COSINE, _ALIKE_COSINE, _SOFTNESS = 0.6, 0.7, 0.04
 _HALF_SHARE = 0.25  # a subject that is the backdrop in this share of its sightings is as likely scenery as not
-_MIN_PROBABILITY = 0.1
 
 
 class View(NamedTuple):
@@ -36,20 +36,18 @@ def view_of(features: PatchFeatures) -> View:
     return View(unit_rows(features.directions.sum(axis=0)), subject, beside[chosen].astype(np.float16))
 
 
-def find_scenery(views: list[View]) -> tuple[Array, Array]:
-    """The (m, d) subjects that may be scenery, and (m,) how likely each is."""
-    subjects = np.stack([view.subject for view in views])
-    as_subject, as_backdrop = np.zeros((2, len(views)), np.float32)
-    for view in views:
+def scenery_probabilities(subjects: Array, distinct: Sequence[View]) -> Array:
+    """(n,) how likely each of (n, d) subjects is scenery, from its sightings in frames that are not duplicates."""
+    as_subject, as_backdrop = np.zeros((2, len(subjects)), np.float32)
+    for view in distinct:
         as_subject += _alike(subjects @ view.subject)
         as_backdrop += _alike((subjects @ view.backdrops.T.astype(np.float32)).max(axis=1, initial=-1))
-    odds = (as_backdrop / (as_backdrop + as_subject) / _HALF_SHARE) ** 4
-    probabilities = odds / (1 + odds)
-    return subjects[probabilities > _MIN_PROBABILITY], probabilities[probabilities > _MIN_PROBABILITY]
+    odds = (as_backdrop / (as_backdrop + as_subject + 1e-6) / _HALF_SHARE) ** 4
+    return np.asarray(odds / (1 + odds))
 
 
 def scenery_map(features: PatchFeatures, subjects: Array, probabilities: Array) -> Array:
-    """(n,) how likely each patch is scenery, given what `find_scenery` returned."""
+    """(n,) how likely each patch is scenery, given (m, d) subjects and their (m,) probabilities."""
     return np.asarray((_alike(_surroundings(features)[1] @ subjects.T) * probabilities).max(axis=1, initial=0))
 
 
