@@ -9,12 +9,13 @@ from msgspec import Meta
 
 from objdisco import Array, Corpus, Document, FitContext, PositiveFloat, PositiveInt, TopicModel, Topics, fitted
 from objdisco_plugins.models.box_em import WORD_PRIOR, Estimate, expectation, improved
-from objdisco_plugins.models.box_layouts import GRID, N_SIZES, SPANS, GridWords, part_cover, posterior
+from objdisco_plugins.models.box_layouts import GRID, N_SIZES, SPANS, GridWords, Posterior, part_cover, posterior
 from objdisco_plugins.models.expectation import fold_in, normalised
 from objdisco_plugins.models.plsa import run_em
 
 _SEARCH_IMAGES = 150
 _SEARCH_ROUNDS = ((2, 0.4), (3, 0.15), (6, 0.0))  # EM steps, then the share of the starts that go on
+_REFIT_STEPS = 8
 _OUTSIDE = 0.02  # a word whose object share is below this lies outside every likely box
 _CHANCE = 0.27  # of a clear object's log odds: clutter that resembles a part of it reaches about this
 
@@ -37,7 +38,7 @@ class LlaImage(TopicModel):
     word_weight: PositiveFloat = 0.15
     n_steps: PositiveInt = 15
     max_images: PositiveInt = 1000
-    n_starts: PositiveInt = 24
+    n_starts: PositiveInt = 20
     search_parts: PositiveInt = 4
     search_scenes: PositiveInt = 8
 
@@ -48,16 +49,13 @@ class LlaImage(TopicModel):
 
     def fit(self, corpus: Corpus, context: FitContext) -> None:
         search = GridWords.first(corpus, min(_SEARCH_IMAGES, self.max_images))
-        scenes, mixtures = _scenes(corpus, search, np.ones(len(search.words)), self.search_scenes, context)
-        objects = np.zeros((0, corpus.n_words, self.search_parts**2), np.float32)
-        estimate = Estimate(objects, scenes, mixtures, np.zeros((0, N_SIZES, N_SIZES)))
-        for _ in range(self.n_topics - 1):
-            estimate = self._with_another_object(estimate, search, context)
+        # Many scenes can swallow an object before the search begins, and one scene lets a kind of place pose as one.
+        searches = [self._search(corpus, search, n_scenes, context) for n_scenes in (1, self.search_scenes)]
+        estimate = max(searches, key=lambda found: found.history[-1])
 
-        # Parts let a box spread over its surroundings, and the first scenes hold object words. Drop both.
+        # Parts let a box spread over its surroundings, so the final model has none.
         found, _ = expectation(estimate, search, self.word_weight)
-        outside = (found.shares.sum(axis=1) < _OUTSIDE) + 1e-3
-        scenes, mixtures = _scenes(corpus, search, outside, self.n_scenes, context)
+        scenes, mixtures = _scenes(corpus, search, _outside(found), self.n_scenes, context)
         data = GridWords.first(corpus, self.max_images)
         mixtures = np.vstack([mixtures, normalised(np.ones((len(data) - len(search), self.n_scenes)), axis=1)])
         objects = normalised(found.word_counts.sum(axis=2, keepdims=True) + WORD_PRIOR, axis=1)
@@ -100,6 +98,17 @@ class LlaImage(TopicModel):
         odds = np.logaddexp.reduce(found.log_odds[0]) + self.word_weight * np.log(beside / alone).sum(dtype=float)
         return float(odds), found.shares
 
+    def _search(self, corpus: Corpus, data: GridWords, n_scenes: int, context: FitContext) -> Estimate:
+        """Find the objects against `n_scenes`, then refit with `search_scenes`, so that objectives compare."""
+        scenes, mixtures = _scenes(corpus, data, np.ones(len(data.words)), n_scenes, context)
+        objects = np.zeros((0, corpus.n_words, self.search_parts**2), np.float32)
+        estimate = Estimate(objects, scenes, mixtures, np.zeros((0, N_SIZES, N_SIZES)))
+        for _ in range(self.n_topics - 1):
+            estimate = self._with_another_object(estimate, data, context)
+        found, _ = expectation(estimate, data, self.word_weight)
+        scenes, mixtures = _scenes(corpus, data, _outside(found), self.search_scenes, context)
+        return improved(replace(estimate, scenes=scenes, mixtures=mixtures), data, self.word_weight, _REFIT_STEPS)
+
     def _with_another_object(self, estimate: Estimate, data: GridWords, context: FitContext) -> Estimate:
         """Try many first guesses, and keep the one that this model's own objective prefers."""
         share = 0.5 / (len(estimate.objects) + 1)
@@ -125,6 +134,11 @@ class LlaImage(TopicModel):
         np.add.at(local, data.words[span], (down[rows, :, None] * across[columns, None]).reshape(len(rows), -1))
         overall = normalised(np.bincount(data.words, minlength=n_words) + WORD_PRIOR, axis=0)
         return normalised(0.5 * normalised(local, axis=0) + 0.5 * overall[:, None], axis=0)
+
+
+def _outside(found: Posterior) -> Array:
+    """Weights that leave the objects' words out of the scenes."""
+    return np.asarray((found.shares.sum(axis=1) < _OUTSIDE) + 1e-3)
 
 
 def _scenes(corpus: Corpus, data: GridWords, weights: Array, n_scenes: int, context: FitContext) -> tuple[Array, Array]:

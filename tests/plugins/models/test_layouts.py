@@ -16,17 +16,16 @@ from objdisco_plugins.models.plsa import Plsa
 N_WORDS = 60
 
 
-def planted(centres, n_kinds=1, n_images=90, length=300, seed=0):
+def planted(centres, n_images=90, length=300, seed=0):
     """Two images in three hold an object: a square, around one of `centres`, with ten words of its own."""
     rng = np.random.default_rng(seed)
     documents, kinds, boxes = [], [], []
     for index in range(n_images):
         positions, words = rng.random((length, 2)), rng.integers(N_WORDS, size=length)
         centre = np.array(centres[rng.integers(len(centres))])
-        kinds.append(rng.integers(n_kinds) if index % 3 else -1)
+        kinds.append(0 if index % 3 else -1)
         if kinds[-1] >= 0:
             positions[:100], words[:100] = centre + rng.uniform(-0.15, 0.15, (100, 2)), rng.integers(10, size=100)
-            words[:100] += 10 * kinds[-1]
         documents.append(Document.from_words(words, positions))
         boxes.append([*centre - 0.15, *centre + 0.15])
     return Corpus.from_documents(documents, N_WORDS), np.array(kinds), np.array(boxes)
@@ -151,17 +150,32 @@ def test_thousands_of_words_in_one_cell_do_not_overflow():
     assert -3 < found.log_odds[1, 0] < 0
 
 
-def test_lla_image_finds_two_planted_kinds_anywhere():
-    centres = list(itertools.product((0.2, 0.5, 0.8), repeat=2))
-    model, _ = fitted(LlaImage(n_topics=3, n_starts=8, search_scenes=2), planted(centres, n_kinds=2)[0])
-    corpus, kinds, boxes = planted(centres, n_kinds=2, n_images=30, seed=1)
+def boxes_of_words(seed, n_kinds, n_images):
+    """As `lla_image` would draw them: in an object's box, which may be anywhere, half of the words are its own."""
+    rng = np.random.default_rng(seed)
+    documents, kinds, boxes = [], [], []
+    for index in range(n_images):
+        positions, words, centre = rng.random((600, 2)), rng.integers(N_WORDS, size=600), rng.uniform(0.2, 0.8, 2)
+        kinds.append(rng.integers(n_kinds) if index % 3 else -1)
+        own = (abs(positions - centre) < 0.2).all(axis=1) & (rng.random(600) < 0.5) & (kinds[-1] >= 0)
+        words[own] = rng.integers(4, size=own.sum()) + 10 * kinds[-1]
+        documents.append(Document.from_words(words, positions))
+        boxes.append([*centre - 0.2, *centre + 0.2])
+    return Corpus.from_documents(documents, N_WORDS), np.array(kinds), np.array(boxes)
+
+
+@pytest.mark.parametrize(("n_kinds", "seed"), [(1, 0), (1, 1), (2, 0), (2, 1)])
+def test_lla_image_finds_planted_kinds_anywhere(n_kinds, seed):
+    model = LlaImage(n_topics=n_kinds + 1, n_starts=12, word_weight=1)  # these words are independent
+    model, _ = fitted(model, boxes_of_words(seed, n_kinds, 90)[0])
+    corpus, kinds, boxes = boxes_of_words(9, n_kinds, 30)
     found = [model.infer(document) for document in corpus]
     assert [topics.score > 0.5 for topics in found] == (kinds >= 0).tolist()
     pairs = set()
     for document, topics, kind, box in zip(corpus, found, kinds, boxes, strict=True):
         if kind >= 0:
-            topic = topics.regions[:, :2].sum(axis=0).argmax()
+            topic = topics.regions[:, :n_kinds].sum(axis=0).argmax()
             points = document.positions[topics.regions[:, topic] > 0.5]
             assert box_iou(np.array([[*points.min(axis=0), *points.max(axis=0)]]), box[None]) > 0.6
             pairs.add((kind, topic))
-    assert len(pairs) == len({topic for _, topic in pairs}) == 2
+    assert len(pairs) == len({topic for _, topic in pairs}) == n_kinds
