@@ -111,7 +111,7 @@ def test_it_holds_no_exif_data_and_no_absolute_path(run):
 
 
 def test_the_demo_s_report_and_model_hold_no_absolute_path(tmp_path):
-    arguments = (*KNOWN, *FAST, "observers=[report]", "data.n_images=6", f"runs_dir={tmp_path}")
+    arguments = (*KNOWN, *FAST, "observers=[report]", "data.n_images=6", f"runs_dir={tmp_path / 'runs'}")
     assert command(*arguments, f"out={tmp_path / 'run'}") == 0
     for path in (tmp_path / "run/report.html", *(tmp_path / "run/model").iterdir()):
         assert tmp_path.name.encode() not in path.read_bytes()
