@@ -25,7 +25,7 @@ from objdisco_plugins.vit.features import PatchFeatures, UsesBackbone
 
 _MAX_IMAGES, _MAX_PATCHES = 3000, 100_000
 _MIN_SCORE = 0.01
-_MIN_MAIN_SCORE = 0.25  # below it, an image is filed under the topic that covers most of it
+_MIN_MAIN_SCORE = 0.1  # below it, an image is filed under the topic that covers most of it
 
 
 @dataclass

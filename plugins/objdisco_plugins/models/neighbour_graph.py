@@ -8,6 +8,7 @@ from objdisco import Array
 from objdisco_plugins.detectors.ncut import discretize, spectral_embedding
 
 _BLOCK = 512
+_FADE = 0.3
 _MAX_GROUPS = 40
 _MIN_MEAN_GROUP = 3
 
@@ -24,10 +25,11 @@ def nearest_neighbours(points: Array, owners: Array, n_neighbours: int) -> tuple
     return indices, cosines
 
 
-def neighbour_graph(points: Array, owners: Array, n_neighbours: int) -> Any:
+def neighbour_graph(points: Array, owners: Array, n_neighbours: int | None = None) -> Any:
     """A sparse symmetric (n, n) graph. Edges fade beyond a point's nearest, so that a small group stays apart."""
     from scipy import sparse
 
+    n_neighbours = n_neighbours or round(min(0.75 * len(points) ** 0.5, max(3, len(points) / 12)))
     indices, cosines = nearest_neighbours(points, owners, n_neighbours)
     distances = (1 - cosines).clip(min=0) + 0.02
     weights = np.exp(_FADE * (1 - distances / distances.min(axis=1, keepdims=True))) * (cosines > -2) + 1e-4
@@ -36,14 +38,11 @@ def neighbour_graph(points: Array, owners: Array, n_neighbours: int) -> Any:
     return graph + graph.T
 
 
-_FADE = 1.0
-
-
-def modularity(graph: Any, labels: Array) -> float:
-    """Newman's: the share of the edge weight within groups, less the share expected by chance."""
+def modularity(graph: Any, labels: Array, resolution: float) -> float:
+    """Newman's: the share of the edge weight within groups, less `resolution` times the share expected by chance."""
     members = np.eye(labels.max() + 1)[labels]
     between = members.T @ (graph @ members) / graph.sum()
-    return float(np.trace(between) - (between.sum(axis=1) ** 2).sum())
+    return float(np.trace(between) - resolution * (between.sum(axis=1) ** 2).sum())
 
 
 def spectral_groups(graph: Any, n_groups: int | None) -> Array:
@@ -51,5 +50,9 @@ def spectral_groups(graph: Any, n_groups: int | None) -> Array:
     embedding = spectral_embedding(graph, n_groups or int(np.clip(graph.shape[0] // _MIN_MEAN_GROUP, 1, _MAX_GROUPS)))
     embedding *= np.sqrt(graph.sum(axis=1))[:, None]
     counts = [embedding.shape[1]] if n_groups else range(1, embedding.shape[1] + 1)
-    labels = max((discretize(embedding[:, :count]) for count in counts), key=lambda cut: modularity(graph, cut))
+    # Below 1, the variants of one kind stay together. Among few points, chance explains too much for that.
+    resolution = max(0.6, 7 / graph.shape[0] ** 0.5)
+    labels = max(
+        (discretize(embedding[:, :count]) for count in counts), key=lambda cut: modularity(graph, cut, resolution)
+    )
     return np.asarray(np.unique(labels, return_inverse=True)[1])

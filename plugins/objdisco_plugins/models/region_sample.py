@@ -10,6 +10,7 @@ from objdisco_plugins.vit.bursts import distinct_frames
 from objdisco_plugins.vit.features import unit_rows
 
 _PER_IMAGE = 8
+_LONGEST_BURST = 6  # sixty catalogue photos of one product are a kind, not a burst
 _MIN_MAIN_SALIENCY = 0.3
 
 
@@ -41,7 +42,7 @@ def sample_regions(images: ImageStream) -> RegionSample:
     """Large regions are likelier to be drawn. Of a burst of near-duplicate images, only the first is used."""
     drawn = [found for found in images.map(_draw) if found is not None]
     signatures = np.array([signature for signature, _ in drawn])
-    parts = [drawn[index][1] for index in distinct_frames(signatures[:, 0], signatures[:, 1])]
+    parts = [drawn[index][1] for index in distinct_frames(signatures[:, 0], signatures[:, 1], _LONGEST_BURST)]
     return RegionSample(
         np.concatenate([part.points for part in parts]),
         np.repeat(np.arange(len(parts)), [len(part) for part in parts]),

@@ -24,7 +24,7 @@ from objdisco_plugins.vit.features import unit_rows
 
 _MAX_NODES = 6000
 _MAX_LABELLED = 30_000
-_MAX_BACKGROUND_SALIENCY = 0.2
+_MIN_THING_SALIENCY, _MAX_BACKGROUND_SALIENCY = 0.4, 0.2
 _BACKGROUND_PER_IMAGE = 3
 
 
@@ -33,14 +33,15 @@ class Spectral(TopicModel):
     """Spectral clustering of regions' descriptors, carried to all regions by a linear classifier.
 
     Without `n_topics`, the images' main objects and their backgrounds are grouped apart, each into the number
-    of topics that the data suggest. When supervised, the classifier learns the true classes.
+    of topics that the data suggest. `n_neighbours` by default grows with the collection.
+    When supervised, the classifier learns the true classes.
     """
 
     name = "spectral"
     can_be_supervised = True
 
     n_topics: PositiveInt | None = None
-    n_neighbours: PositiveInt = 12
+    n_neighbours: PositiveInt | None = None
     max_images: PositiveInt = 4000
     penalty: PositiveFloat = 1e-4
 
@@ -77,12 +78,11 @@ class Spectral(TopicModel):
         knows_saliency = sample.is_main.any()
         if self.n_topics or not knows_saliency:
             sample = sample[np.arange(min(len(sample), _MAX_NODES))]
-            labels = self._group(sample, self.n_topics, 4 * self.n_neighbours)
-            is_thing = np.bincount(labels, sample.saliency) / np.bincount(labels) > 0.4
+            labels = self._group(sample, self.n_topics)
+            saliency = np.bincount(labels, sample.saliency) / np.bincount(labels)
+            is_thing = saliency >= min(_MIN_THING_SALIENCY, saliency.max())
         else:
             sample, labels, is_thing = self._group_apart(sample)
-        if not is_thing.any():
-            is_thing[(np.bincount(labels, sample.saliency) / np.bincount(labels)).argmax()] = True
 
         # Things come first, and then the commonest.
         order = np.lexsort((-np.bincount(labels), ~is_thing))
@@ -100,19 +100,16 @@ class Spectral(TopicModel):
         background = np.flatnonzero(~sample.is_main & (sample.saliency < _MAX_BACKGROUND_SALIENCY))
         rank = np.arange(len(background)) - np.searchsorted(sample.owners[background], sample.owners[background])
         background = background[rank < _BACKGROUND_PER_IMAGE][: _MAX_NODES // 2]
-        kinds = self._group(sample[objects], None, self.n_neighbours)
-        grounds = self._group(sample[background], None, 2 * self.n_neighbours)
+        kinds = self._group(sample[objects], None)
+        grounds = self._group(sample[background], None)
         sample = sample[np.append(objects, background)]
         labels = np.append(kinds, grounds + kinds.max() + 1)
         return sample, labels, np.arange(labels.max() + 1) <= kinds.max()
 
-    def _group(self, sample: RegionSample, n_groups: int | None, n_neighbours: int) -> Array:
+    def _group(self, sample: RegionSample, n_groups: int | None) -> Array:
         if len(sample) < 2:
             return np.zeros(len(sample), np.intp)
-        return spectral_groups(
-            neighbour_graph(unit_rows(sample.points - sample.points.mean(axis=0)), sample.owners, n_neighbours),
-            n_groups,
-        )
+        return spectral_groups(neighbour_graph(sample.points, sample.owners, self.n_neighbours), n_groups)
 
     def _fit_classifier(self, points: Array, labels: Array, n_topics: int, penalty: float) -> None:
         """Multinomial logistic regression. Rare topics count for more, and those without a point never win."""

@@ -8,13 +8,17 @@ _DUPLICATE_COSINE = 0.9
 _MIN_DISTINCT = 3
 
 
-def distinct_frames(scenes: Array, subjects: Array) -> Array:
+def distinct_frames(scenes: Array, subjects: Array, longest_burst: int | None = None) -> Array:
     """The indices of the first frame of each burst, from (n, d) unit vectors of the whole frames and their subjects.
 
-    If nearly all frames are alike, the vectors cannot tell bursts, and all are kept.
+    A run of more than `longest_burst` alike frames counts as several bursts.
     """
-    is_first = np.ones(len(scenes), bool)
+    firsts, ranks = np.arange(len(scenes)), np.zeros(len(scenes), np.intp)
     for index in range(1, len(scenes)):
-        alike = np.flatnonzero(is_first[:index] & (scenes[:index] @ scenes[index] > _DUPLICATE_COSINE))
-        is_first[index] = not (subjects[alike] @ subjects[index] > _DUPLICATE_COSINE).any()
-    return np.flatnonzero(is_first) if is_first.sum() >= _MIN_DISTINCT else np.arange(len(scenes))
+        alike = np.flatnonzero((ranks[:index] == 0) & (scenes[:index] @ scenes[index] > _DUPLICATE_COSINE))
+        if len(alike := alike[subjects[alike] @ subjects[index] > _DUPLICATE_COSINE]):
+            firsts[index] = alike[0]
+            ranks[index] = (firsts[:index] == alike[0]).sum()
+    kept = np.flatnonzero(ranks % (longest_burst or len(scenes)) == 0)
+    # If nearly all frames are alike, the vectors cannot tell bursts.
+    return kept if len(kept) >= _MIN_DISTINCT else np.arange(len(scenes))
