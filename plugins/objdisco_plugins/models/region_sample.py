@@ -39,7 +39,7 @@ def region_saliency(regions: Regions) -> Array | None:
 
 
 def sample_regions(images: ImageStream) -> RegionSample:
-    """Large regions are likelier to be drawn. Of a burst of near-duplicate images, only the first is used."""
+    """Large regions are likelier to be drawn. A burst of near-duplicate images counts once."""
     drawn = [found for found in images.map(_draw) if found is not None]
     signatures = np.array([signature for signature, _ in drawn])
     parts = [drawn[index][1] for index in distinct_frames(signatures[:, 0], signatures[:, 1], _LONGEST_BURST)]

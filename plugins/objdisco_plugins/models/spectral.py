@@ -22,7 +22,7 @@ from objdisco_plugins.models.neighbour_graph import neighbour_graph, spectral_gr
 from objdisco_plugins.models.region_sample import RegionSample, sample_labelled, sample_regions
 from objdisco_plugins.vit.features import unit_rows
 
-_MAX_NODES = 6000
+_MAX_NODES, _MAX_BACKGROUND_NODES = 6000, 2000
 _MAX_LABELLED = 30_000
 _MIN_THING_SALIENCY, _MAX_BACKGROUND_SALIENCY = 0.4, 0.2
 _BACKGROUND_PER_IMAGE = 3
@@ -99,7 +99,7 @@ class Spectral(TopicModel):
         objects = np.flatnonzero(sample.is_main)
         background = np.flatnonzero(~sample.is_main & (sample.saliency < _MAX_BACKGROUND_SALIENCY))
         rank = np.arange(len(background)) - np.searchsorted(sample.owners[background], sample.owners[background])
-        background = background[rank < _BACKGROUND_PER_IMAGE][: _MAX_NODES // 2]
+        background = background[rank < _BACKGROUND_PER_IMAGE][:_MAX_BACKGROUND_NODES]
         kinds = self._group(sample[objects], None)
         grounds = self._group(sample[background], None)
         sample = sample[np.append(objects, background)]

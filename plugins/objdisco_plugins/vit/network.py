@@ -83,7 +83,7 @@ class Network:
             if with_links and index >= len(self._blocks) - _N_LINK_BLOCKS:
                 logits = (queries[:, first:] * scale) @ keys[:, first:].mT
                 links.append(logits.float().softmax(dim=-1).mean(dim=0))
-            mixed = functional.scaled_dot_product_attention(queries[None], keys[None], values[None])[0]
+            mixed = _attend(queries, keys, values)
             state += functional.linear(mixed.transpose(0, 1).flatten(1), *block.projection)
             hidden = functional.linear(_normalized(state, block.mlp_norm).to(self._dtype), *block.expansion)
             state += functional.linear(functional.gelu(hidden), *block.contraction)
@@ -113,6 +113,13 @@ class Network:
 @functools.lru_cache(maxsize=2)
 def load_network(checkpoint: Checkpoint, device: str, precision: str) -> Network:
     return Network(checkpoint, device, precision)
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    if queries.is_cpu and queries.dtype == torch.bfloat16:  # here the fused kernel takes twice as long
+        mixed: Tensor = (queries * queries.shape[-1] ** -0.5 @ keys.mT).softmax(dim=-1) @ values
+        return mixed
+    return functional.scaled_dot_product_attention(queries[None], keys[None], values[None])[0]
 
 
 def _normalized(state: Tensor, norm: Affine) -> Tensor:

@@ -26,7 +26,7 @@ def view_of(features: PatchFeatures) -> View:
     weights, looks = _surroundings(features)
     attention = features.attention.ravel().astype(np.float32)
     mean_attention = weights @ attention / weights.sum(axis=1)
-    subject = looks[(weights @ attention * mean_attention).argmax()]
+    subject = looks[(weights @ attention * mean_attention).argmax()].copy()  # a view would keep all the rows alive
     beside = looks[(mean_attention < _MAX_BACKDROP_ATTENTION) & (looks @ subject < _UNLIKE_COSINE)]
     # Each next backdrop is the commonest look that is not yet covered.
     alike, chosen = beside @ beside.T > 0.85, []
