@@ -6,6 +6,8 @@ import pytest
 from known_runs import FAST, command, write
 from objdisco import ObjdiscoError, Pipeline, preset
 from objdisco.testing import toy_dataset
+from objdisco_plugins.descriptors.vit import Vit
+from objdisco_plugins.detectors.vit_cuts import VitCuts
 from pausing_runs import PLUGIN_FILE, Project
 from tiny_vit import write_tiny_vit
 
@@ -75,10 +77,9 @@ def test_saving_never_replaces_anything(model, tmp_path):
 
 def test_local_weights_travel_in_the_model_without_their_path(tmp_path):
     pytest.importorskip("torch")
-    from objdisco_plugins.descriptors.vit import Vit
-
     dataset, descriptor = toy_dataset(6, 2), Vit(backbone=str(write_tiny_vit(tmp_path / "secret")), n_patches=48)
-    fitted = preset("deep", descriptor=descriptor, n_jobs=1).fit(dataset)
+    detector = VitCuts(backbone=descriptor.backbone, figure_backbone=descriptor.backbone, n_patches=48)
+    fitted = preset("deep", detector=detector, descriptor=descriptor, n_jobs=1).fit(dataset)
     expected = [result.prediction for result in fitted.predict(dataset.test)]
     fitted.save(tmp_path / "first")
     shutil.rmtree(tmp_path / "secret")
