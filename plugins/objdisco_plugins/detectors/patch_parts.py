@@ -17,12 +17,18 @@ def connected_labels(labels: Array, grid: tuple[int, int], diagonal: bool = Fals
     from skimage.measure import label
 
     parts = label(labels.reshape(grid).astype(np.int32) + 1, connectivity=1 + diagonal)  # type: ignore[no-untyped-call,unused-ignore]
-    return np.asarray(parts).ravel() - 1
+    return np.asarray(parts - 1).ravel()
 
 
 def label_masks(labels: Array) -> Array:
     """(m, n) masks of (n,) labels from 0 to m - 1."""
     return np.asarray(labels == np.arange(labels.max() + 1)[:, None])
+
+
+def heaviest_part(chosen: Array, weights: Array, grid: tuple[int, int]) -> Array:
+    """(n,) bool: the connected part of the chosen patches that has the most weight. Some must be chosen."""
+    parts = connected_labels(np.where(chosen, 0, -1), grid)
+    return np.asarray(parts == np.bincount(parts[chosen], weights[chosen]).argmax())
 
 
 def cut_object(keys: Array, threshold: float = KEY_THRESHOLD) -> Array:

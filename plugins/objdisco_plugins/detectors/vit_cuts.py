@@ -22,7 +22,13 @@ from objdisco import (
     fitted,
 )
 from objdisco_plugins.detectors.ncut import normalized_cuts
-from objdisco_plugins.detectors.patch_parts import connected_labels, cut_object, parts_and_splits, without_specks
+from objdisco_plugins.detectors.patch_parts import (
+    connected_labels,
+    cut_object,
+    heaviest_part,
+    parts_and_splits,
+    without_specks,
+)
 from objdisco_plugins.vit.bursts import distinct_frames
 from objdisco_plugins.vit.checkpoint import find_checkpoint, local_files
 from objdisco_plugins.vit.features import UsesBackbone, unit_rows
@@ -50,7 +56,7 @@ class VitCuts(UsesBackbone, Detector):
 
     figure_backbone: str | None = "timm/vit_small_patch16_224.dino"
     n_segments: Annotated[tuple[PositiveInt, ...], Meta(min_length=1)] = (2, 3, 4, 5, 6, 8, 10, 13, 16)
-    n_rounds: PositiveInt = 2
+    n_rounds: PositiveInt = 4
     drop_scenery: bool = True
 
     saliency_weights_: Array = fitted()
@@ -138,9 +144,7 @@ class VitCuts(UsesBackbone, Detector):
         image = analysis.image
         inputs = self._inputs(image)
         saliency = _squashed(inputs @ weights)
-        chosen = saliency >= min(0.5, saliency.max())
-        parts = connected_labels(np.where(chosen, 0, -1), self.patch_features(image).grid)
-        main = parts == np.bincount(parts[chosen], saliency[chosen]).argmax()
+        main = heaviest_part(saliency >= min(0.5, saliency.max()), saliency, self.patch_features(image).grid)
         return np.asarray((main * self._not_scenery(image)).astype(np.float32) @ inputs / len(inputs))
 
 

@@ -8,8 +8,10 @@ from typing import Any
 
 from objdisco import Dataset, Evaluator, Pipeline, Result
 
-_STATISTICS = ("ap", "ap50", "ap75", "ap_small", "ap_medium", "ap_large")
-_STATISTICS += ("ar1", "ar10", "ar100", "ar_small", "ar_medium", "ar_large")
+_STATISTICS = (
+    *("ap", "ap50", "ap75", "ap_small", "ap_medium", "ap_large"),
+    *("ar1", "ar10", "ar100", "ar_small", "ar_medium", "ar_large"),
+)
 _IN_NO_RANGE = -1  # pycocotools ignores an object whose area is outside the range that it scores
 
 Record = dict[str, Any]

@@ -7,13 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from objdisco import Array, Regions, Segments, box_iou, resize_labels
-from objdisco_plugins.detectors.patch_parts import connected_labels, label_masks, parts_and_splits
+from objdisco_plugins.detectors.ncut import normalized_cuts
+from objdisco_plugins.detectors.patch_parts import connected_labels, heaviest_part, label_masks, parts_and_splits
 from objdisco_plugins.vit.features import PatchFeatures
 
 WEIGHTS = {"salient": 1.0, "whole": 2.3, "of_a_kind": 2.5, "stable": 1.1, "apart": 1.2, "bound": 1.3, "single": 3.0}
 """Of the cues, in a candidate's log odds of being right. Chosen on VOC training images, for the default backbone."""
 _BIAS = -4.9
 _MIN_PROMISE = 0.1
+_MIN_SCORE_TO_SPLIT, _MIN_PATCHES_TO_SPLIT, _MIN_HALF = 0.1, 8, 0.15
+_MAX_SPLITS, _MAX_SPLIT_COST = 3, 0.046
 _FAR = 3  # patches
 _MAX_SHARED, _MAX_IOU = 0.5, 0.4  # of a mask, and of a box, with a better candidate
 
@@ -29,15 +32,16 @@ class Found(NamedTuple):
 
 def ranked_proposals(regions: Regions, features: PatchFeatures, responses: Array) -> Iterator[Found]:
     """Distinct objects, best first, given the (n, k) `responses` of the object topics."""
-    masks, repeats, saliency = _candidates(regions, features, responses.sum(axis=1))
+    things = responses.sum(axis=1)
+    masks, repeats, saliency = _candidates(regions, features, things)
     if not len(masks):
         return
     areas, boxes = masks.sum(axis=1), _boxes(masks.reshape(-1, *features.grid) > 0)
-    overlaps, means = box_iou(boxes, boxes), masks @ responses / areas[:, None]
+    overlaps = box_iou(boxes, boxes)
     cues = {
         "salient": masks @ saliency / areas,
         "whole": _wholeness(masks, saliency, features.grid),
-        "of_a_kind": means.sum(axis=1),
+        "of_a_kind": masks @ things / areas,
         "stable": np.log(overlaps**4 @ repeats),  # many cuts agree on the box of a real object
         **_feature_cues(masks, features),
     }
@@ -47,7 +51,30 @@ def ranked_proposals(regions: Regions, features: PatchFeatures, responses: Array
     for index in np.argsort(-logits, kind="stable"):
         if is_free[index]:
             is_free &= ~clashes[index]
-            yield Found(int(means[index].argmax()), float(np.exp(-np.logaddexp(0, -logits[index]))), masks[index] > 0)
+            score = float(np.exp(-np.logaddexp(0, -logits[index])))
+            for mask in _separated(masks[index] > 0, features, _MAX_SPLITS if score >= _MIN_SCORE_TO_SPLIT else 0):
+                yield Found(int(responses[mask].sum(axis=0).argmax()), score, mask)
+
+
+def _separated(mask: Array, features: PatchFeatures, n_splits: int) -> list[Array]:
+    """The mask or, if it has two halves that match part for part and hardly attend to each other, those."""
+    inside = np.flatnonzero(mask)
+    if not n_splits or len(inside) < _MIN_PATCHES_TO_SPLIT:
+        return [mask]
+    binding = features.binding[np.ix_(inside, inside)]
+    side = normalized_cuts(binding, [2])[0] > 0
+    if not _MIN_HALF <= side.mean() <= 1 - _MIN_HALF:
+        return [mask]
+    cut = binding[side][:, ~side].sum() * (1 / binding[side].sum() + 1 / binding[~side].sum())
+    cosines = features.directions[inside[side]] @ features.directions[inside[~side]].T
+    mismatch = 1.01 - min(cosines.max(axis=0).mean(), cosines.max(axis=1).mean())
+    if cut**2 * mismatch > _MAX_SPLIT_COST:
+        return [mask]
+    halves = []
+    for half in sorted([inside[side], inside[~side]], key=len, reverse=True):
+        chosen = np.isin(np.arange(len(mask)), half)
+        halves += _separated(heaviest_part(chosen, chosen, features.grid), features, n_splits - 1)
+    return halves
 
 
 def _candidates(regions: Regions, features: PatchFeatures, things: Array) -> tuple[Array, Array, Array]:
@@ -67,7 +94,7 @@ def _candidates(regions: Regions, features: PatchFeatures, things: Array) -> tup
 
 
 def _boxes(masks: Array) -> Array:
-    columns, rows = masks.any(axis=1), masks.any(axis=2)
+    columns, rows = masks.max(axis=1), masks.max(axis=2)
     starts = [side.argmax(axis=1) / side.shape[1] for side in (columns, rows)]
     ends = [1 - side[:, ::-1].argmax(axis=1) / side.shape[1] for side in (columns, rows)]
     return np.stack([*starts, *ends], axis=1)

@@ -3,7 +3,7 @@
 import functools
 import importlib.metadata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -35,8 +35,8 @@ class PatchFeatures:
     tokens: Array
     keys: Array
     attention: Array
+    patch_size: int
     links: Array | None = None
-    patch_size: int = 14
 
     @property
     def grid(self) -> tuple[int, int]:
@@ -85,21 +85,23 @@ class UsesBackbone(Component):
         return local_files(backbone=self.backbone)
 
     def patch_features(self, image: ImageContext) -> PatchFeatures:
-        return PatchFeatures(**image.feature(VitPass(**self._pass_parameters())))
+        return PatchFeatures(**image.feature(self._vit_pass()))
 
     def patch_keys(self, image: ImageContext, backbone: str) -> Array:
         """(h, w, d) keys of another backbone, on the grid of `patch_features`."""
         if self.n_patches is None:
             raise ObjdiscoError(_NEEDS_GRID)
-        keys: Array = image.feature(VitPass(**self._pass_parameters() | {"backbone": backbone}, keys_only=True))["keys"]
+        keys: Array = image.feature(replace(self._vit_pass(), backbone=backbone, keys_only=True))["keys"]
         return keys
 
-    def _pass_parameters(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(UsesBackbone)}
+    def _vit_pass(self) -> "VitPass":
+        return VitPass(self.backbone, self.n_patches, self.precision, self.device)
 
 
 @dataclass
 class VitPass(UsesBackbone, FeatureExtractor[dict[str, Any]]):
+    """The fields of `PatchFeatures`. With `keys_only` the pass stops at the last block's keys."""
+
     name = "vit"
 
     keys_only: bool = False

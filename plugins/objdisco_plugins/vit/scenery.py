@@ -10,7 +10,8 @@ from objdisco_plugins.vit.features import PatchFeatures, unit_rows
 
 _N_BACKDROPS = 8
 _MAX_BACKDROP_ATTENTION = 0.8
-_UNLIKE_COSINE, _ALIKE_COSINE, _SOFTNESS = 0.6, 0.7, 0.04
+_UNLIKE_COSINE, _ALIKE_COSINE, _SAME_LOOK_COSINE = 0.6, 0.7, 0.85
+_SOFTNESS = 0.04
 _HALF_SHARE = 0.25  # a subject that is the backdrop in this share of its sightings is as likely scenery as not
 
 
@@ -29,9 +30,10 @@ def view_of(features: PatchFeatures) -> View:
     subject = looks[(weights @ attention * mean_attention).argmax()].copy()  # a view would keep all the rows alive
     beside = looks[(mean_attention < _MAX_BACKDROP_ATTENTION) & (looks @ subject < _UNLIKE_COSINE)]
     # Each next backdrop is the commonest look that is not yet covered.
-    alike, chosen = beside @ beside.T > 0.85, []
+    alike = beside @ beside.T > _SAME_LOOK_COSINE
+    chosen: list[int] = []
     while alike.any() and len(chosen) < _N_BACKDROPS:
-        chosen.append(alike.sum(axis=1).argmax())
+        chosen.append(int(alike.sum(axis=1).argmax()))
         alike &= ~alike[chosen[-1]]
     return View(unit_rows(features.directions.sum(axis=0)), subject, beside[chosen].astype(np.float16))
 

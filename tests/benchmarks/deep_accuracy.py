@@ -1,0 +1,153 @@
+"""The tables of docs/deep.md: `python tests/benchmarks/deep_accuracy.py DATA WORK [SECTION ...]`.
+
+DATA holds `voc2007` and `msrc2`. WORK keeps the cache, so a second call is quick. The sections are in `SECTIONS`.
+"""
+
+import copy
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+from unittest import mock
+
+import deep_collections
+import numpy as np
+
+from objdisco import DEFAULT_MIN_SCORE, Prediction, box_iou, preset
+from objdisco_plugins.datasets.folder import Folder
+from objdisco_plugins.datasets.msrc import Msrc
+from objdisco_plugins.datasets.voc import Voc
+from objdisco_plugins.detectors.vit_cuts import VitCuts
+from objdisco_plugins.evaluators.agreement import Agreement
+from objdisco_plugins.evaluators.class_agnostic import ClassAgnostic
+from objdisco_plugins.evaluators.corloc import CorLoc
+from objdisco_plugins.evaluators.segmentation import SegmentationScores
+from objdisco_plugins.evaluators.voc_ap import VocAveragePrecision
+from objdisco_plugins.localizers import edge_snapping, instances, proposals
+from objdisco_plugins.models.lda import Lda
+from objdisco_plugins.models.spectral import Spectral
+
+DATA, WORK = map(Path, sys.argv[1:3])
+TEN_CLASSES = ("bicycle", "bus", "car", "cat", "cow", "dog", "horse", "motorbike", "person", "sheep")
+KINDS = (
+    "cat dog car bicycle bird",
+    "aeroplane bus cow flower chair sign",
+    "boat horse motorbike cat sheep book train",
+    "bird car cow dog aeroplane bicycle flower person",
+    "bicycle bus car cat cow dog horse motorbike sheep",
+    "aeroplane bird boat book car cat chair cow sign train",
+)
+
+
+def voc(train, test, **options):
+    return Voc(root=DATA / "voc2007", train=train, test=test, **options).load()
+
+
+def msrc(train, test):
+    return Msrc(root=DATA / "msrc2", train=train, test=test).load()
+
+
+def run(dataset, name="deep", **parts):
+    pipeline = preset(name, cache_dir=WORK, n_jobs=1, **parts).fit(dataset)
+    return dataset, pipeline, pipeline.predict(dataset.test)
+
+
+def localized_again(dataset, pipeline, results):
+    """The cache cannot know that a constant has been patched, so this goes round it."""
+
+    def again(result):
+        analysis, shape = copy.copy(result.analysis), (result.prediction.height, result.prediction.width)
+        analysis.image = copy.deepcopy(analysis.image)  # the original would keep its features in memory
+        found = pipeline.localizer.localize(analysis)
+        return replace(result, prediction=Prediction.of(found, analysis.topics, pipeline.topic_set, shape))
+
+    return dataset, pipeline, map(again, results)
+
+
+def show(title, outcome, *evaluators, **extra):
+    dataset, pipeline, results = outcome
+    for evaluator in evaluators:
+        evaluator.start(dataset, pipeline)
+    for result in results:
+        for evaluator in evaluators:
+            evaluator.update(result)
+    metrics = {key: value for evaluator in evaluators for key, value in evaluator.finish().items()}
+    cells = [f"{key} {value:.3f}" for key, value in (metrics | extra).items() if "/" not in key or key[:3] == "ap/"]
+    print(title, f"{len(pipeline.topic_set.things)} object topics", *cells, sep=" | ", flush=True)
+
+
+def emptied(name):
+    shutil.rmtree(WORK / name, ignore_errors=True)
+    return WORK / name
+
+
+def corloc():
+    show("corloc", run(voc("corloc", "corloc")), CorLoc(), ClassAgnostic())
+
+
+def tokencut():
+    show("TokenCut", run(voc("corloc", "corloc"), "tokencut"), CorLoc(), ClassAgnostic())
+
+
+def parts():
+    dataset = voc("corloc", "corloc")
+    show("attention as the teacher", run(dataset, detector=VitCuts(figure_backbone=None)), CorLoc(), ClassAgnostic())
+    show("one round", run(dataset, detector=VitCuts(n_rounds=1)), CorLoc(), ClassAgnostic())
+    whole = run(dataset)
+    for cues in ("salient", "whole"), ("of_a_kind",), ("stable",), ("apart", "bound"), ("single",):
+        # Scores lose their calibration, which must not drop boxes from the ranking.
+        with mock.patch.dict(proposals.WEIGHTS, dict.fromkeys(cues, 0)), mock.patch.object(instances, "_MIN_SCORE", 0):
+            show(f"without {cues}", localized_again(*whole), CorLoc(), ClassAgnostic())
+    with mock.patch.object(proposals, "_MAX_SPLITS", 0):
+        show("without splitting", localized_again(*whole), CorLoc(), ClassAgnostic())
+
+
+def msrc_unsupervised():
+    dataset = msrc("all", "all")
+    for seed in range(3):
+        show(f"MSRC, seed {seed}", run(dataset, model=Spectral(n_topics=21), seed=seed), SegmentationScores())
+    show("MSRC, LDA", run(dataset, model=Lda(n_topics=21)), SegmentationScores())
+
+
+def msrc_supervised():
+    outcome = run(msrc("train", "test"), supervised=True)
+    show("MSRC, supervised", outcome, SegmentationScores())
+    with mock.patch.object(edge_snapping, "_COLOUR_SPREAD", 1e6):
+        show("without snapping to edges", localized_again(*outcome), SegmentationScores())
+
+
+def voc_supervised():
+    outcome = run(voc("train", "val", classes=TEN_CLASSES), supervised=True)
+    show("VOC, supervised", outcome, VocAveragePrecision(), ClassAgnostic())
+    with mock.patch.object(outcome[1].localizer, "box_network_", []):
+        show("without votes", localized_again(*outcome), VocAveragePrecision())
+
+
+def grouped():
+    groups = deep_collections.by_kind([*voc("val+corloc", "val+corloc").test, *msrc("test", "test").test])
+    for kinds in KINDS:
+        dataset = Folder(root=deep_collections.write_grouped(groups, kinds.split(), emptied("grouped"))).load()
+        show(f"{len(dataset.test)} photos of {kinds}", run(dataset), Agreement())
+
+
+def mostly_empty():
+    for fixed_cameras in True, False:
+        folder = deep_collections.write_mostly_empty(msrc("test", "test").test, emptied("empty"), fixed_cameras)
+        for drop_scenery in True, False:
+            outcome = run(Folder(root=folder).load(), detector=VitCuts(drop_scenery=drop_scenery))
+            rare = [result for result in outcome[2] if result.truth.label == deep_collections.RARE]
+            title = f"{len(outcome[2])} frames, {len(rare)} rare, {fixed_cameras=}, {drop_scenery=}"
+            show(title, outcome, ClassAgnostic(), rare_recall=np.mean([is_found(result) for result in rare]))
+
+
+def is_found(result):
+    kept = [detection.score >= DEFAULT_MIN_SCORE for detection in result.prediction.detections]
+    return (box_iou(result.prediction.boxes[kept], result.truth.boxes) >= 0.5).any()
+
+
+SECTIONS = (corloc, tokencut, msrc_unsupervised, msrc_supervised, voc_supervised, grouped, mostly_empty, parts)
+
+if __name__ == "__main__":
+    by_name = {section.__name__: section for section in SECTIONS}
+    for section in sys.argv[3:] or by_name:
+        by_name[section]()
