@@ -51,7 +51,7 @@ def spectral_groups(graph: Any, n_groups: int | None) -> Array:
     embedding *= np.sqrt(graph.sum(axis=1))[:, None]
     counts = [embedding.shape[1]] if n_groups else range(1, embedding.shape[1] + 1)
     # Below 1, the variants of one kind stay together. Among few points, chance explains too much for that.
-    resolution = max(0.6, 7 / graph.shape[0] ** 0.5)
+    resolution = max(0.8, 7 / graph.shape[0] ** 0.5)
     labels = max(
         (discretize(embedding[:, :count]) for count in counts), key=lambda cut: modularity(graph, cut, resolution)
     )

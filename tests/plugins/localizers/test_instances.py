@@ -23,7 +23,7 @@ def twins_features(owners):
     """The two look alike part for part, but each attends to itself."""
     y, x = np.indices(GRID).reshape(2, -1)
     parts = np.where(owners > 0, 1 + y // 2 * 3 + (x - 1) % 6 // 2, 0)
-    tokens = np.eye(16)[parts].reshape(*GRID, -1)
+    tokens = np.hstack([3 * np.eye(16)[parts], np.eye(len(parts))]).reshape(*GRID, -1)  # twins have a cosine of 0.9
     links = np.where(owners[:, None] == owners, 1, 0.01)
     keys = np.eye(2)[owners.clip(max=1)].reshape(*GRID, -1)
     links = links * np.exp(-np.hypot(y[:, None] - y, x[:, None] - x) / 20)
