@@ -86,7 +86,6 @@ def _fit_model(model: Any, images: ImageStream, context: FitContext) -> TopicSet
 
 def _gather_corpus(images: ImageStream, supervised: bool) -> Corpus:
     codebook = images.chain.stages["quantizer"].codebook()
-    documents = (analysis.document for analysis in images)
-    corpus = Corpus.from_documents(documents, len(codebook), folder=images.chain.cache.root)
+    corpus = Corpus.from_documents(images.documents(), len(codebook), folder=images.chain.cache.root)
     labels = np.concatenate(list(images.map(attrgetter("labels"))), dtype=np.int32) if supervised else None
     return replace(corpus, labels=labels, codebook=codebook, images=images)

@@ -12,6 +12,7 @@ import numpy as np
 
 from objdisco.aliases import Array
 from objdisco.analysis import OUTPUTS, Analysis, Chain
+from objdisco.corpus import Document
 from objdisco.dataset import Truth
 from objdisco.events import Events
 from objdisco.images import ImageRef
@@ -19,6 +20,8 @@ from objdisco.parallel import Workers
 
 R = TypeVar("R")
 Item = tuple[ImageRef, Truth | None]
+
+_MAX_SPLIT_BETWEEN_RUNS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,11 @@ class ImageStream:
             self.events.progress(done, len(self))
             yield result
 
+    def documents(self) -> Iterator[Document]:
+        """Each image's words. They come from the workers, since a full cache may not keep them until they are read."""
+        self.sample(_MAX_SPLIT_BETWEEN_RUNS)._fill_cache()
+        return self.map(_words)
+
     def sample_descriptors(self, limit: int, rng: np.random.Generator) -> Array:
         """At most `limit` descriptors, (m, d) float32, drawn evenly from the images."""
         images = self.sample(max(1, limit // 20))
@@ -82,6 +90,10 @@ def compute(kind: str, analysis: Analysis) -> None:
     """Leave a stage's result in the cache."""
     if not analysis.is_cached(kind):
         getattr(analysis, OUTPUTS[kind])
+
+
+def _words(analysis: Analysis) -> Document:
+    return replace(analysis.document, source=None)
 
 
 def _apply(chain: Chain, function: Callable[[Analysis], R], item: Item) -> R:

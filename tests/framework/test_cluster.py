@@ -74,7 +74,8 @@ def local(tmp_path_factory):
     return project.results()
 
 
-def test_the_workers_do_the_per_image_work_and_the_results_equal_the_local_ones(dask, local, tmp_path):
+def test_the_workers_do_the_per_image_work_and_the_results_equal_the_local_ones(dask, local, tmp_path, monkeypatch):
+    monkeypatch.setattr("objdisco.stream._MAX_SPLIT_BETWEEN_RUNS", 5)  # as in a large collection
     project = Project(tmp_path)
     assert project.run(dask.override) == 0
     assert project.results() == local
