@@ -2,11 +2,14 @@
 
 import json
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
-from measuring import Row, objdisco, per_item, python
+from measuring import Row, isolated, objdisco, per_item, python
 from step_rows import felzenszwalb_runs, msrc_sample
+
+from objdisco import preset
 
 HERE = Path(__file__).parent
 
@@ -41,3 +44,30 @@ def soup_rows(data, work):
     quality = f"pixel accuracy {metrics['pixel_accuracy']:.3f} / none"
     ours = replace(ours, cpu=ours.cpu / n_images)
     yield Row.of("`soup` job, MSRC, per image", "33 Felzenszwalb runs", 10, ours, theirs, quality)
+
+
+def deep_rows(data, work):
+    images = "data=voc", f"data.root='{data / 'voc2007'}'", "data.train=corloc", "data.test=corloc"
+    compile_kernels(work, "pipeline=deep", "data.n_images=24")  # and fetches the weights
+    compile_kernels(work, "pipeline=tokencut", "data.n_images=4")
+    (ours, found), (theirs, baseline) = (cold_job(work, f"pipeline={name}", *images) for name in ("deep", "tokencut"))
+    quality = f"CorLoc {found['corloc']:.3f} / {baseline['corloc']:.3f}"
+    yield Row.of("`deep` job, `corloc` list", "TokenCut", 2, ours, theirs, quality)
+
+
+def per_image_seconds(name, images, n_jobs):
+    """Wall-clock seconds to predict new images, which is every per-image stage. The fit has started the workers."""
+    pipeline = preset(name, n_jobs=n_jobs).fit(images[:48])
+    pipeline.predict(images[:48])
+    start = time.perf_counter()
+    for _ in pipeline.predict_each(images[48:]):
+        pass
+    return time.perf_counter() - start
+
+
+def worker_rows(data, work):
+    """The only rows in wall-clock time. They need two idle cores."""
+    paths = sorted((data / "voc2007/JPEGImages").iterdir())
+    for name, images in {"layout": paths, "soup": paths[:348]}.items():
+        (two, ours), (one, theirs) = (isolated(per_image_seconds, name, images, n_jobs) for n_jobs in (2, 1))
+        yield Row(f"two workers, `{name}`", "one worker", 1.8, (two, one), (ours.megabytes, theirs.megabytes))

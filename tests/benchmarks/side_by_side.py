@@ -18,6 +18,8 @@ ROWS = {model: functools.partial(topic_rows, model) for model in PEERS} | {
     "kmeans": step_rows.kmeans_rows,
     "layout": job_rows.layout_rows,
     "soup": job_rows.soup_rows,
+    "deep": job_rows.deep_rows,
+    "workers": job_rows.worker_rows,
 }
 
 if __name__ == "__main__":
