@@ -34,11 +34,11 @@ class Logged:
 @dataclass
 class Spots(Logged, objdisco.Detector):
     name = "spots"
-    radius: float = 5.0
+    count: int = 50
 
     def detect(self, image):
         self.step("detect")
-        return objdisco.Discs((30, 40), image.rng("spots").random((40, 2)) * (40, 30), np.full(40, self.radius))
+        return objdisco.Segments.from_label_images([image.rng("spots").integers(self.count, size=(6, 8))])
 
 
 @dataclass

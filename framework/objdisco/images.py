@@ -52,6 +52,7 @@ class ImageContext:
         self._cache = cache
         self._seed = seed
         self._features: dict[str, Any] = {}
+        self._grey: Array | None = None
 
     @classmethod
     def open(cls, source: Path | Array, cache: Cache | None = None, seed: int = 0) -> ImageContext:
@@ -97,7 +98,9 @@ class ImageContext:
 
     def grey(self, shape: tuple[int, int]) -> Array:
         """(h, w) uint8 brightness resized to `shape`."""
-        return resize_smooth(cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY), shape)
+        if self._grey is None or self._grey.shape != shape:  # a detector and a descriptor often ask for the same
+            self._grey = resize_smooth(cv2.cvtColor(self.pixels, cv2.COLOR_RGB2GRAY), shape)
+        return self._grey.copy()
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A new generator that depends only on the seed, the pixels and `purpose`."""

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from objdisco.aliases import Array
+from objdisco.compiled import kernel
 from objdisco.masks import resize_labels
 
 if TYPE_CHECKING:
@@ -107,19 +108,9 @@ class Discs(Regions):
     def sizes(self) -> Array:
         return np.asarray(self.radii * np.sqrt(np.pi / (self.frame[0] * self.frame[1])), dtype=np.float32)
 
-    def _spans(self, shape: tuple[int, int]) -> tuple[Array, Array, Array, Array]:
-        """Each disc's rows as (disc, y, x0, x1). A disc smaller than a cell still holds one."""
-        height, width = shape
-        scale = np.array([width, height]) / self.frame[::-1]
-        (x, y), (rx, ry) = (self.points * scale).T, np.maximum(self.radii * scale[:, None], 1e-6)
-        top = np.minimum(np.ceil(y - ry - 0.5), np.floor(y)).clip(0, height - 1).astype(np.intp)
-        n_rows = np.maximum(np.floor(y + ry - 0.5), np.floor(y)).clip(0, height - 1).astype(np.intp) - top + 1
-        disc = np.repeat(np.arange(len(self)), n_rows)
-        row = _ranges(top, n_rows)
-        x, half = x[disc], rx[disc] * np.sqrt((1 - ((row + 0.5 - y[disc]) / ry[disc]) ** 2).clip(min=0))
-        left = np.minimum(np.ceil(x - half - 0.5), np.floor(x)).clip(0, width - 1).astype(np.intp)
-        right = np.maximum(np.floor(x + half - 0.5), np.floor(x)).clip(0, width - 1).astype(np.intp) + 1
-        return disc, row, left, right
+    def _spans(self, shape: tuple[int, int]) -> Array:
+        scale = np.array(shape[::-1]) / self.frame[::-1]
+        return _disc_spans(self.points * scale, np.maximum(self.radii[:, None] * scale, 1e-6), *shape)
 
     def _sum(self, shape: tuple[int, int], cells: Any) -> Array:
         disc, row, left, right = self._spans(shape)
@@ -132,16 +123,54 @@ class Discs(Regions):
         return self._sum((labels.shape[0], labels.shape[1]), _one_hot(labels.ravel(), n_bins))
 
     def _mean_over_regions(self, values: Array, shape: tuple[int, int]) -> Array:
-        # Mark where each row of a disc starts and ends, and let a running sum fill it in.
-        disc, row, left, right = self._spans(shape)
-        start, n_cells = row * (shape[1] + 1), shape[0] * (shape[1] + 1)
-        steps = [
-            np.bincount(start + left, column, n_cells) - np.bincount(start + right, column, n_cells)
-            for column in (*values.T[:, disc], np.ones(len(disc)))
-        ]
-        sums = np.reshape(steps, (-1, shape[0], shape[1] + 1)).cumsum(axis=2)[..., :-1]
-        means = sums[:-1] * ((sums[-1] > 0.5) / np.maximum(sums[-1], 1))
-        return np.ascontiguousarray(means.transpose(1, 2, 0), dtype=np.float32)
+        return _span_means(self._spans(shape), np.ascontiguousarray(values, np.float64), *shape)
+
+
+@kernel
+def _disc_spans(centres: Array, radii: Array, height: int, width: int) -> Array:
+    """(4, m): the disc, y, x0 and x1 of each row of each disc. A disc smaller than a cell still holds one."""
+    spans, count = np.empty((4, int(np.minimum(2 * radii[:, 1] + 3, height).sum())), np.intp), 0
+    for disc in range(len(centres)):
+        x, y = centres[disc, 0], centres[disc, 1]
+        top, bottom = _cells_within(y, radii[disc, 1], height)
+        for row in range(top, bottom):
+            half = radii[disc, 0] * np.sqrt(max(1 - ((row + 0.5 - y) / radii[disc, 1]) ** 2, 0.0))
+            spans[0, count], spans[1, count] = disc, row
+            spans[2, count], spans[3, count] = _cells_within(x, half, width)
+            count += 1
+    return spans[:, :count]
+
+
+@kernel
+def _cells_within(centre: float, reach: float, length: int) -> tuple[int, int]:
+    first, last = (
+        min(np.ceil(centre - reach - 0.5), np.floor(centre)),
+        max(np.floor(centre + reach - 0.5), np.floor(centre)),
+    )
+    return min(max(int(first), 0), length - 1), min(max(int(last), 0), length - 1) + 1
+
+
+@kernel
+def _span_means(spans: Array, values: Array, height: int, width: int) -> Array:
+    """Marks where each row of a disc starts and ends, and lets a running sum fill it in."""
+    n_columns = values.shape[1]
+    sums, cover = np.zeros((height, width + 1, n_columns)), np.zeros((height, width + 1), np.int32)
+    for span in range(spans.shape[1]):
+        disc, row, left, right = spans[0, span], spans[1, span], spans[2, span], spans[3, span]
+        cover[row, left] += 1
+        cover[row, right] -= 1
+        for column in range(n_columns):
+            sums[row, left, column] += values[disc, column]
+            sums[row, right, column] -= values[disc, column]
+    means = np.zeros((height, width, n_columns), np.float32)
+    for y in range(height):
+        for x in range(width):
+            cover[y, x + 1] += cover[y, x]
+            for column in range(n_columns):
+                sums[y, x + 1, column] += sums[y, x, column]
+                if cover[y, x]:
+                    means[y, x, column] = sums[y, x, column] / cover[y, x]
+    return means
 
 
 @dataclass(eq=False)

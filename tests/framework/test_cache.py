@@ -75,7 +75,7 @@ def test_an_edited_image_is_computed_again_though_its_name_size_and_time_are_the
 
 @pytest.mark.parametrize(
     ("change", "first", "n_steps"),
-    [("detector.radius=7", "detect", 7), ("model.power=2", "infer", 3), ("seed=1", "detect", 7)],
+    [("detector.count=30", "detect", 7), ("model.power=2", "infer", 3), ("seed=1", "detect", 7)],
 )
 def test_a_changed_parameter_repeats_its_stage_and_the_later_ones(project, change, first, n_steps):
     results, steps = rerun(project, change)

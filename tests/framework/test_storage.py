@@ -35,7 +35,7 @@ def replacing(old, new):
         ("pipeline.json", lambda data: data[:100], "is damaged: pipeline.json cannot be read"),
         ("pipeline.json", lambda data: b"[]", "is damaged: pipeline.json cannot be read"),
         ("pipeline.json", lambda data: b"\xff" * 99, "is damaged: pipeline.json cannot be read"),
-        ("pipeline.json", replacing(b'"radius": 5', b'"radius": 6'), "is damaged: pipeline.json has changed"),
+        ("pipeline.json", replacing(b'"count": 5', b'"count": 6'), "is damaged: pipeline.json has changed"),
         ("pipeline.json", replacing(b"true", b"false"), "is damaged: pipeline.json has changed"),
         (
             "pipeline.json",
