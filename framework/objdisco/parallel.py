@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
@@ -105,7 +106,11 @@ def _run_batch(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
 def _start_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it: a worker would outlive a killed run by minutes."""
+    from joblib.externals.loky import process_executor
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # loky takes growth of 300 MB for a leak and restarts the worker, but importing torch takes more than that.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
     def watch() -> None:
         while os.getppid() == parent:
