@@ -25,15 +25,17 @@ LONG_SIDES = {"small": 500, "phone": 4032}
 
 
 def write_collection(data, folder, size, n_images):
-    """The photos over and over, each time with other noise, and their boxes."""
-    folder.mkdir()
+    """The photos over and over, each time with other noise, and their boxes. A quarter pose as background."""
     rng, rows = np.random.default_rng(0), [("filename", "class", "xmin", "ymin", "xmax", "ymax")]
     for index, sample in zip(range(n_images), itertools.cycle(Coco(root=data / "coco_sample").load().train)):
         pixels = load_image(sample.source).pixels[..., ::-1]
         scale = LONG_SIDES[size] / max(pixels.shape)
         pixels = cv2.resize(pixels, None, fx=scale, fy=scale)
-        cv2.imwrite(str(folder / f"{index}.jpg"), cv2.add(pixels, rng.integers(8, size=pixels.shape, dtype=np.uint8)))
-        rows += [(f"{index}.jpg", item.name, *(int(x * scale) for x in item.box)) for item in sample.truth.objects]
+        objects = sample.truth.objects if index % 4 else ()
+        name = f"{objects[0].name if objects else 'background'}/{index}.jpg"
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(folder / name), cv2.add(pixels, rng.integers(8, size=pixels.shape, dtype=np.uint8)))
+        rows += [(name, item.name, *(int(x * scale) for x in item.box)) for item in objects]
     with (folder / "boxes.csv").open("w", newline="") as file:
         csv.writer(file).writerows(rows)
 
