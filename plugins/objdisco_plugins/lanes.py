@@ -9,13 +9,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir  # type: ignore[import-untyped]
-from numba import extending, types
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import config, extending, types
 from numba.core.cgutils import get_or_insert_function
+from numba.core.codegen import get_host_cpu_features
 
 from objdisco import Array
 
-WIDTH = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+# Numba keys its cache on these same features, so a cached kernel never has another width.
+WIDTH = 16 if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES) else 8
 
 _VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
 

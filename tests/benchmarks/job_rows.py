@@ -28,7 +28,10 @@ def compile_kernels(work, *arguments):
 def layout_rows(data, work):
     images = data / "voc2007/JPEGImages"
     compile_kernels(work)
-    ours, theirs = cold_job(work, images)[0], python(HERE / "plain_script.py", images)
+    layout = preset("layout")
+    points, words = layout.detector, layout.quantizer
+    sizes = points.size, points.n_points, points.min_radius, points.max_radius, words.n_words, words.max_samples
+    ours, theirs = cold_job(work, images)[0], python(HERE / "plain_script.py", images, *map(int, sizes))
     yield Row.of("`layout` job, VOC 2007", "plain script", 3, ours, theirs)
 
 

@@ -1,4 +1,4 @@
-"""The layout job as a short script would do it: `python plain_script.py FOLDER`. Its sizes are our defaults."""
+"""The layout job as a short script would do it: its arguments are a folder, then the sizes below."""
 
 import sys
 from pathlib import Path
@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.decomposition import NMF
 
-N_POINTS, N_WORDS, N_SAMPLES, SHORT_SIDE = 1000, 1000, 50_000, 135
+SHORT_SIDE, N_POINTS, MIN_RADIUS, MAX_RADIUS, N_WORDS, N_SAMPLES = map(int, sys.argv[2:])
 
 cv2.setNumThreads(1)
 rng, sift = np.random.default_rng(0), cv2.SIFT.create()
@@ -26,7 +26,8 @@ def describe(path):
     scale = SHORT_SIDE / min(grey.shape)
     grey = cv2.resize(grey, None, None, scale, scale, cv2.INTER_AREA)
     edges = rng.permutation(np.argwhere(cv2.Canny(grey, 50, 125)))[:N_POINTS].tolist()
-    points = [keypoint(x, y, radius) for (y, x), radius in zip(edges, rng.uniform(10, 30, len(edges)), strict=True)]
+    radii = rng.uniform(MIN_RADIUS, MAX_RADIUS, len(edges))
+    points = [keypoint(x, y, radius) for (y, x), radius in zip(edges, radii, strict=True)]
     return sift.compute(grey, points)[1].astype(np.uint8) if points else np.zeros((1, 128), np.uint8)
 
 

@@ -14,6 +14,7 @@ from topic_contenders import N_TOPICS, enstop_plsa, gensim_lda, ours, sklearn_ld
 from objdisco import preset
 from objdisco_plugins.evaluators.perplexity import Completion
 from objdisco_plugins.models.plsa import Plsa
+from objdisco_plugins.quantizers.kmeans import KMeans
 
 TOLERANCE = 1.005
 N_TRAINING, N_HELD_OUT = 1277, 267  # the first is the size of VOC 2006's training set
@@ -43,8 +44,9 @@ def synthetic_words(correlated):
 @functools.cache
 def real_words(data):
     """The layout pipeline's SIFT words of the VOC 2007 images."""
-    pipeline = preset("layout", model=Plsa(n_starts=1, max_steps=1), n_jobs=1).fit(data / "voc2007/JPEGImages")
-    documents = [result.analysis.document.words for result in pipeline.predict_each(data / "voc2007/JPEGImages")]
+    pipeline = preset("layout", quantizer=KMeans(n_words=1000), model=Plsa(n_starts=1, max_steps=1), n_jobs=1)
+    images = data / "voc2007/JPEGImages"
+    documents = [result.analysis.document.words for result in pipeline.fit(images).predict_each(images)]
     return [words for words in documents if len(words)], len(pipeline.quantizer.codebook())
 
 

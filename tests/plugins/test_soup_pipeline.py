@@ -1,29 +1,42 @@
 """The soup's components together, and with everyone else's."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from skimage.data import astronaut
 
 from command_line import QUICK, objdisco
-from objdisco import Pipeline
+from objdisco import Pipeline, preset
 from objdisco.components import build, defaults_of
 from objdisco.registry import Registry
+from objdisco_plugins.datasets.msrc import Msrc
 from objdisco_plugins.evaluators.segmentation import SegmentationScores
 from objdisco_plugins.evaluators.voc_ap import VocAveragePrecision
+from objdisco_plugins.localizers.responses import ResponseLocalizer
 from objdisco_plugins.models.ctm import Ctm
 from objdisco_plugins.models.lda import Lda
+from tiny_vit import write_tiny_vit
 from toy_scenes import awkward_images, scenes, scores, small_soup
 
 REGISTRY = Registry()
 SMALL = {"long_side": 64, "size": 64, "n_points": 80, "n_textons": 8, "n_gradient_words": 8, "n_atoms": 40}
-SMALL |= {"n_topics": 3, "n_starts": 1}
+SMALL |= {"n_topics": 3, "n_starts": 1, "n_patches": 96}
 
 
-def small(kind, name):
-    cls = REGISTRY.get(kind, name)
-    return build(cls, {key: value for key, value in SMALL.items() if key in defaults_of(cls)})
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    """Builds a small component, with a tiny network in place of any that would be downloaded."""
+    settings = SMALL | dict.fromkeys(
+        ("backbone", "figure_backbone"), str(write_tiny_vit(tmp_path_factory.mktemp("vit")))
+    )
+
+    def component(kind, name):
+        cls = REGISTRY.get(kind, name)
+        return build(cls, {key: value for key, value in settings.items() if key in defaults_of(cls)})
+
+    return component
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +48,7 @@ def cache(tmp_path_factory):
 @pytest.mark.parametrize(
     ("kind", "name"), [(kind, name) for kind in ("descriptor", "model") for name in REGISTRY.names(kind)]
 )
-def test_every_detector_with_every_descriptor_and_model(detector, kind, name, cache):
+def test_every_detector_with_every_descriptor_and_model(detector, kind, name, small, cache):
     parts = {"detector": small("detector", detector), "descriptor": small("descriptor", "textons")}
     photos = [astronaut()[top : top + 256 : 4, :384:4] for top in range(0, 250, 50)]
     pipeline = small_soup(False, cache_dir=cache, **parts | {kind: small(kind, name)}).fit(photos[1:])
@@ -55,7 +68,7 @@ def test_supervised_training_segments_and_detects(model, labels, cache):
 
 
 @pytest.mark.parametrize("detector", ["ncuts", "canny"])
-def test_a_saved_model_gives_the_same_results_on_awkward_images(detector, tmp_path):
+def test_a_saved_model_gives_the_same_results_on_awkward_images(detector, small, tmp_path):
     pipeline = small_soup(detector=small("detector", detector), model=Ctm()).fit(scenes(8))
     pipeline.save(tmp_path / "model")
     images = [*awkward_images(), scenes().test[0].source]
@@ -77,3 +90,14 @@ def test_the_papers_experiment_runs_on_voc_2006_and_draws_its_figures(real_data,
     drawn = {path.stem for path in (tmp_path / "run/figures").iterdir()}
     assert drawn >= {"soup", "topic_distribution", "response_maps", "top_detections", "detection_pr"}
     assert "topic_correlations" in drawn
+
+
+@pytest.mark.parametrize("model", [Lda, Ctm])
+def test_accuracy_on_a_third_of_msrc(model, real_data, cache):
+    data = Msrc(root=real_data / "msrc2", test="val").load()
+    data = replace(data, train=data.train[::3])
+    parts = {"model": model(context=0.5), "localizer": ResponseLocalizer(confidence="mean")}
+    pipeline = preset("soup", supervised=True, n_jobs=1, cache_dir=cache, **parts).fit(data)
+    found = scores(SegmentationScores(), pipeline, data)
+    assert found["pixel_accuracy"] > 0.65
+    assert found["class_accuracy"] > 0.48
