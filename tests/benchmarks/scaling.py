@@ -5,7 +5,6 @@ python tests/benchmarks/scaling.py words WORK --models plsa lda --millions 100
 """
 
 import argparse
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -28,32 +27,26 @@ def scenes(work, n_images):
     return folder
 
 
-def run_pipeline(work, n_images, overrides):
+def run_pipeline(options, n_images, quiet=False):
     """A whole run from a cold cache: fit, predict, evaluate, figures and report."""
-    images = scenes(work, n_images)
-    runs = Path(tempfile.mkdtemp(dir=work))
-    try:
-        common = ("n_jobs=1", "observers=[report]", f"runs_dir={runs}")
-        cost = objdisco(images, *common, *overrides, cwd=None)
-        cache = sum(entry.size for entry in Cache(runs / "cache").entries())
-        results = sum(path.stat().st_size for path in runs.glob("2*/**/*") if path.name != "report.html")
-        report = next(runs.glob("2*/report.html")).stat().st_size
-    finally:
-        shutil.rmtree(runs)
-    return cost.cpu, cost.megabytes / 1000, cache, results, report
+    images = scenes(options.work, n_images)
+    with tempfile.TemporaryDirectory(dir=options.work) as runs:
+        settings = (f"pipeline={options.pipeline}", "n_jobs=1", "observers=[report]", f"runs_dir={runs}")
+        cost = objdisco(images, *settings, f"out={runs}/out", *options.overrides, cwd=None)
+        if not quiet:
+            cache = sum(entry.size for entry in Cache(Path(runs, "cache")).entries())
+            print(
+                f"{options.pipeline} {n_images} images: {cost.cpu:.1f} CPU s, peak {cost.megabytes / 1000:.3f} GB, "
+                f"cache {cache / n_images / 1e3:.0f} kB each, "
+                f"report {Path(runs, 'out/report.html').stat().st_size / 1e6:.1f} MB",
+                flush=True,
+            )
 
 
 def grow_images(options):
-    overrides = (f"pipeline={options.pipeline}", *options.overrides)
-    run_pipeline(options.work, 24, overrides)  # compiles the kernels
+    run_pipeline(options, 24, quiet=True)  # compiles the kernels
     for n_images in options.sizes:
-        seconds, peak, cache, results, report = run_pipeline(options.work, n_images, overrides)
-        print(
-            f"{options.pipeline} {n_images} images: {seconds:.1f} CPU s ({1000 * seconds / n_images:.1f} ms each), "
-            f"peak {peak:.3f} GB, cache {cache / n_images / 1e3:.0f} kB each, "
-            f"results {results / n_images / 1e3:.1f} kB each, report {report / 1e6:.1f} MB",
-            flush=True,
-        )
+        run_pipeline(options, n_images)
 
 
 def documents(n_images):
