@@ -11,4 +11,4 @@ defaults:
 tuned:
   quantizer:
     kmeans:
-      n_words: 1000
+      n_words: 2000

@@ -58,11 +58,13 @@ class Canny(_DiscDetector):
         edges = np.flatnonzero(cv2.Canny(dx, dy, 0.4 * high, high, L2gradient=True))
 
         rng = image.rng("canny")
+        # Draws belong to pixels, so an edge that another processor's rounding moves changes only one point.
+        delays, reaches = rng.random((2, len(strength)), np.float32)
         if len(edges) > self.n_points:
-            weights = strength[edges].astype(float) if self.sampling == "strength" else np.ones(len(edges))
-            edges = edges[np.argsort(rng.exponential(size=len(edges)) / weights)[: self.n_points]]
+            weights = strength[edges] if self.sampling == "strength" else 1
+            edges = edges[np.argsort(-np.log1p(-delays[edges]) / weights, kind="stable")[: self.n_points]]
         points = np.stack([edges % frame[1], edges // frame[1]], axis=1) + 0.5
-        radii = rng.uniform(self.min_radius, self.max_radius, len(edges))
+        radii = self.min_radius + (self.max_radius - self.min_radius) * reaches[edges]
         return Discs(frame, points.astype(np.float32), radii.astype(np.float32))
 
 

@@ -39,7 +39,7 @@ class Moments(Localizer):
         regions, topics, things = analysis.regions, analysis.topics, analysis.topic_set.things
         assert topics.score is not None
         responses = regions.paint(topics.regions)
-        label_map = np.where(responses.any(axis=2), responses.argmax(axis=2), -1)
+        label_map = np.where(responses @ np.ones(responses.shape[2], np.float32) > 0, responses.argmax(axis=2), -1)
         if not len(regions) or not things:
             return Localization(label_map)
 

@@ -16,6 +16,7 @@ from objdisco_plugins.models.plsa import run_em
 _SEARCH_IMAGES = 150
 _SEARCH_ROUNDS = ((2, 0.4), (3, 0.15), (6, 0.0))  # EM steps, then the share of the starts that go on
 _REFIT_STEPS = 8
+_IMAGES_PER_SCENE = 6  # with fewer, a scene can learn the object
 _OUTSIDE = 0.02  # a word whose object share is below this lies outside every likely box
 _CHANCE = 0.27  # of a clear object's log odds: clutter that resembles a part of it reaches about this
 
@@ -28,19 +29,19 @@ class LlaImage(TopicModel):
     regions repeat their evidence, so each word's likelihood is raised to the power `word_weight`.
 
     The search for objects uses a richer model, in which a box has `search_parts` squared parts with their own
-    words and the background has `search_scenes`. It prefers a rigid object to a patch of texture.
+    words. It prefers a rigid object to a patch of texture. The final model takes only `n_steps` of EM, since
+    in a longer run the scenes take the object's words back.
     """
 
     name = "lla_image"
 
     n_topics: Annotated[int, Meta(ge=2)] = 2
-    n_scenes: PositiveInt = 4
+    n_scenes: PositiveInt = 16
     word_weight: PositiveFloat = 0.15
-    n_steps: PositiveInt = 15
+    n_steps: PositiveInt = 3
     max_images: PositiveInt = 1000
     n_starts: PositiveInt = 20
     search_parts: PositiveInt = 4
-    search_scenes: PositiveInt = 8
 
     objects_: Array = fitted()
     scenes_: Array = fitted()
@@ -49,15 +50,14 @@ class LlaImage(TopicModel):
 
     def fit(self, corpus: Corpus, context: FitContext) -> None:
         search = GridWords.first(corpus, min(_SEARCH_IMAGES, self.max_images))
-        # Many scenes can swallow an object before the search begins, and one scene lets a kind of place pose as one.
-        searches = [self._search(corpus, search, n_scenes, context) for n_scenes in (1, self.search_scenes)]
-        estimate = max(searches, key=lambda found: found.history[-1])
+        n_scenes = max(1, min(self.n_scenes, len(search) // _IMAGES_PER_SCENE))
+        estimate = self._search(corpus, search, n_scenes, context)
 
         # Parts let a box spread over its surroundings, so the final model has none.
         found, _ = expectation(estimate, search, self.word_weight)
-        scenes, mixtures = _scenes(corpus, search, _outside(found), self.n_scenes, context)
+        scenes, mixtures = _scenes(corpus, search, _outside(found), n_scenes, context)
         data = GridWords.first(corpus, self.max_images)
-        mixtures = np.vstack([mixtures, normalised(np.ones((len(data) - len(search), self.n_scenes)), axis=1)])
+        mixtures = np.vstack([mixtures, normalised(np.ones((len(data) - len(search), n_scenes)), axis=1)])
         objects = normalised(found.word_counts.sum(axis=2, keepdims=True) + WORD_PRIOR, axis=1)
         estimate = replace(estimate, objects=objects, scenes=scenes, mixtures=mixtures, history=())
         estimate = improved(estimate, data, self.word_weight, self.n_steps)
@@ -99,14 +99,14 @@ class LlaImage(TopicModel):
         return float(odds), found.shares
 
     def _search(self, corpus: Corpus, data: GridWords, n_scenes: int, context: FitContext) -> Estimate:
-        """Find the objects against `n_scenes`, then refit with `search_scenes`, so that objectives compare."""
+        """Add the objects one by one, then take their words out of the scenes, which were fitted before them."""
         scenes, mixtures = _scenes(corpus, data, np.ones(len(data.words)), n_scenes, context)
         objects = np.zeros((0, corpus.n_words, self.search_parts**2), np.float32)
         estimate = Estimate(objects, scenes, mixtures, np.zeros((0, N_SIZES, N_SIZES)))
         for _ in range(self.n_topics - 1):
             estimate = self._with_another_object(estimate, data, context)
         found, _ = expectation(estimate, data, self.word_weight)
-        scenes, mixtures = _scenes(corpus, data, _outside(found), self.search_scenes, context)
+        scenes, mixtures = _scenes(corpus, data, _outside(found), n_scenes, context)
         return improved(replace(estimate, scenes=scenes, mixtures=mixtures), data, self.word_weight, _REFIT_STEPS)
 
     def _with_another_object(self, estimate: Estimate, data: GridWords, context: FitContext) -> Estimate:
