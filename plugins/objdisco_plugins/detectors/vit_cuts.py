@@ -49,7 +49,7 @@ class VitCuts(UsesBackbone, Detector):
 
     Saliency is a linear function of a patch's features. It is fitted, over the collection, to one cut of each
     image on the keys of `figure_backbone`, and then `n_rounds` - 1 times to its own main objects. Without
-    `figure_backbone` it starts from the class token's attention, which is twice as fast and overlooks people.
+    `figure_backbone` it starts from the class token's attention, which saves a pass and overlooks people.
     """
 
     name = "vit_cuts"
