@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[1]
 def run(*command, cwd=None):
     done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 @pytest.fixture(scope="module")

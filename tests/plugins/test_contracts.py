@@ -7,6 +7,7 @@ from objdisco.registry import KINDS, Registry
 from objdisco.testing import check_component
 from objdisco_plugins.descriptors.vit import Vit
 from objdisco_plugins.detectors.points import Canny
+from objdisco_plugins.detectors.vit_cuts import VitCuts
 from objdisco_plugins.models.lla import Lla
 from objdisco_plugins.models.plsa import Plsa
 from objdisco_plugins.quantizers.kmeans import KMeans
@@ -45,9 +46,10 @@ def test_contract(kind, name, tmp_path, request):
         )
     elif bundle == "deep" and kind != "evaluator":
         write_tiny_vit(tmp_path)
-        backbone = {"backbone": str(tmp_path)} if hasattr(cls, "backbone") else {}
-        parts = preset("deep", descriptor=Vit(backbone=str(tmp_path))).stages
-        check_component(cls(**backbone), "deep", **{key: part for key, part in parts.items() if key != kind})
+        tiny = {key: str(tmp_path) for key in ("backbone", "figure_backbone")}
+        parts = preset("deep", detector=VitCuts(**tiny), descriptor=Vit(backbone=str(tmp_path))).stages
+        component = cls(**{key: value for key, value in tiny.items() if hasattr(cls, key)})
+        check_component(component, "deep", **{key: part for key, part in parts.items() if key != kind})
     else:
         model = Lla() if name == "lla_decision" else Plsa()
         parts = {"detector": Canny(n_points=100), "quantizer": KMeans(n_words=30), "model": model}
