@@ -72,6 +72,12 @@ class Sweep:
     def n_failed(self) -> int:
         return sum(row.n_failed for row in self.rows)
 
+    @property
+    def lacks_objective(self) -> bool:
+        """Whether an objective is set, and no job has reported it."""
+        objective = self.settings.objective
+        return objective is not None and all(objective not in record.metrics for _, record in self.jobs())
+
     def jobs(self) -> list[tuple[RunFolder, JobRecord]]:
         folders = sorted((path for path in self.folder.iterdir() if path.name.isdigit()), key=lambda p: int(p.name))
         return [(RunFolder(path), record) for path in folders if (record := JobRecord.read(path))]

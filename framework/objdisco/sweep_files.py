@@ -39,5 +39,4 @@ def write_table(sweep: Sweep) -> None:
         writer.writerow(["setting", "data", "finished", "failed", *columns])
         for row in sweep.rows:
             values = [value for name in metrics for value in row.summary(name) or (None, None)]
-            # A spreadsheet would read a leading + as a formula.
-            writer.writerow([row.name.lstrip("+"), row.data, len(row.finished), row.n_failed, *values])
+            writer.writerow([row.name, row.data, len(row.finished), row.n_failed, *values])

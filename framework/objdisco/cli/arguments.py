@@ -1,17 +1,22 @@
 """From what the user typed to overrides that Hydra reads as they were meant."""
 
+import csv
 from collections.abc import Sequence
 from pathlib import Path
 
 import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Quote, QuotedString
+from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
+from objdisco.analysis import OUTPUTS
+from objdisco.cli import runs_dir
 from objdisco.errors import ObjdiscoError
+from objdisco.presets import PRESET_GROUPS
 from objdisco.sweep import key_of
 
 _PATH_KEYS = ("data.root", "out", "runs_dir", "cache_dir", "fitted", "data.annotations", "data.description")
+_COMPONENT_GROUPS = ("data", *OUTPUTS)
 _TEXT_KEYS = ("data.train", "data.test", "data.background")
 
 
@@ -37,7 +42,8 @@ def _quote_path(argument: str, sweeping: bool) -> str:
     if not is_text and (key not in _PATH_KEYS or value in ("", "null") or is_quoted):
         return argument
     if sweeping and key in ("data.root", "fitted") and not Path(value).exists():
-        return f"{key}={','.join(map(quoted, value.split(',')))}"
+        (paths,) = csv.reader([value], quotechar="'")
+        return f"{key}={','.join(map(quoted, paths))}"
     return f"{key}={quoted(value)}"
 
 
@@ -50,16 +56,46 @@ def text_list(value: str) -> list[str] | None:
     return items if isinstance(items, list) and all(isinstance(item, str) for item in items) else None
 
 
+def completed(overrides: Sequence[str]) -> list[str]:
+    """The overrides, changed where Hydra would misread or wrongly refuse them, and with `runs_dir` if it must move."""
+    parsed = [_parsed(argument) for argument in overrides]
+    swept = {override.key_or_group for override in parsed if override.is_sweep_override()}
+    result, roots = [], []
+    for argument, override in zip(overrides, parsed, strict=True):
+        key, value = override.key_or_group, override.value()
+        group = key.partition(".")[0]
+        if key in (*_COMPONENT_GROUPS, *PRESET_GROUPS) and key not in swept and not isinstance(value, str):
+            argument = f"{key}={quoted(argument.partition('=')[2])}"  # as a name, it gets the list of choices
+        elif key != group and group in _COMPONENT_GROUPS and swept & {group, *PRESET_GROUPS} and argument[0] != "~":
+            # Hydra would check the key against the default component. Each job checks it against its own.
+            argument = f"++{argument.lstrip('+')}"
+        if key == "data.root":
+            choices = override.sweep_iterator() if override.is_choice_sweep() else [value]
+            roots += [choice.text if isinstance(choice, QuotedString) else str(choice) for choice in choices]
+        result.append(argument)
+    if "runs_dir" not in map(key_of, overrides) and (moved := runs_dir.away_from(roots)):
+        result.append(f"runs_dir={quoted(moved)}")
+    return result
+
+
+def is_swept(argument: str) -> bool:
+    return _parsed(argument).is_sweep_override()
+
+
+def _parsed(argument: str) -> Override:
+    try:
+        return OverridesParser.create().parse_overrides([argument])[0]
+    except HydraException:
+        raise ObjdiscoError(
+            f"Cannot read '{argument}'. An override is key=value, and a value with spaces or symbols "
+            "goes in quotes, as in \"key='a (b)'\"."
+        ) from None
+
+
 def value_of(arguments: Sequence[str], key: str) -> object:
     """The parsed value of the last `key=value`, or None."""
     given = [argument for argument in arguments if "=" in argument and key_of(argument) == key]
-    if not given:
-        return None
-    try:
-        override = OverridesParser.create().parse_overrides(given[-1:])[0]
-    except HydraException:
-        raise ObjdiscoError(f"Cannot read '{given[-1]}'. Put a value with spaces or symbols in quotes.") from None
-    return override.value()
+    return _parsed(given[-1]).value() if given else None
 
 
 def plugin_files(arguments: Sequence[str]) -> list[Path]:

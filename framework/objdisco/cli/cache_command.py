@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from objdisco.cache import Cache
+from objdisco.cli import runs_dir
 from objdisco.cli.options import options
 
 
 def cache(arguments: Sequence[str]) -> int:
     given = options([argument for argument in arguments if argument != "clear"], ("runs_dir", "cache_dir"))
-    folder = Path(given.get("cache_dir") or Path(given.get("runs_dir", "runs")) / "cache").expanduser()
+    folder = Path(given.get("cache_dir") or Path(given.get("runs_dir") or runs_dir.in_use()) / "cache").expanduser()
     if "clear" in arguments:
         print(f"Removed {Cache(folder).shrink(0) / 1e6:.1f} MB from {folder}.")
         return 0

@@ -14,7 +14,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from objdisco.analysis import OUTPUTS
 from objdisco.cli import sweeping
-from objdisco.cli.arguments import plugin_files, quoted, with_paths_quoted
+from objdisco.cli.arguments import completed, is_swept, plugin_files, quoted, with_paths_quoted
 from objdisco.cli.config import resolved
 from objdisco.cli.hydra_errors import reworded
 from objdisco.errors import ObjdiscoError
@@ -22,6 +22,7 @@ from objdisco.listing import existing_folder
 from objdisco.presets import CONFIG_PACKAGE, store_configs
 from objdisco.registry import Registry
 from objdisco.runner import execute, objective_of
+from objdisco.settings import Settings
 from objdisco.sweep import key_of
 
 _FLAGS_WITH_A_VALUE = ("--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--info", "-i")
@@ -56,6 +57,9 @@ def _folder_as_overrides(arguments: Sequence[str]) -> list[list[str]]:
         return "=" not in argument or os.path.isdir(argument)
 
     folders = [argument for index, argument in enumerate(arguments) if is_folder(index, argument)]
+    for flag in arguments if folders else ():
+        if flag.startswith("--") and flag not in _FLAGS_WITH_A_VALUE and flag[2:] in Settings.__annotations__:
+            raise ObjdiscoError(f"Write {flag[2:]}=VALUE, not {flag} VALUE.")
     if len(folders) > 1:
         raise ObjdiscoError(
             f"Expected one folder, and key=value for the rest, but got: {', '.join(folders[:4])}. "
@@ -71,6 +75,8 @@ def _folder_overrides(folder: str, arguments: Sequence[str]) -> list[str]:
     if not os.path.exists(folder):
         raise ObjdiscoError(f"'{folder}' is neither a folder nor a command. See objdisco --help.")
     existing_folder(Path(folder), "FOLDER")
+    if "data.root" in map(key_of, arguments):
+        raise ObjdiscoError(f"Give the images as '{folder}' or as data.root, not both.")
     reader = [] if any(argument.startswith("data=") for argument in arguments) else ["data=folder"]
     return [*reader, f"data.root={quoted(folder)}"]
 
@@ -84,7 +90,9 @@ def _run_hydra(arguments: Sequence[str]) -> int:
         for index, argument in enumerate(arguments)
     ]
     flags = [argument for argument, flag in zip(arguments, is_flag, strict=True) if flag]
-    overrides = [argument for argument, flag in zip(arguments, is_flag, strict=True) if not flag]
+    overrides = completed([argument for argument, flag in zip(arguments, is_flag, strict=True) if not flag])
+    if {"--cfg", "-c"} & set(flags) and any(map(is_swept, overrides)):
+        raise ObjdiscoError("--cfg shows the config of one job. Give each key one value.")
     registry = Registry(plugin_files(overrides))
     store_configs(registry)
 
@@ -97,7 +105,7 @@ def _run_hydra(arguments: Sequence[str]) -> int:
             raise carrier.args[0] from carrier.args[0].__cause__
         except (HydraException, OmegaConfBaseException) as error:
             raise reworded(error, registry) from error
-    return int(any(sweep.n_failed for sweep in ended))
+    return int(any(sweep.n_failed or sweep.lacks_objective for sweep in ended))
 
 
 def _task(composed: DictConfig) -> float | None:

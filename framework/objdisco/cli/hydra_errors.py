@@ -2,7 +2,7 @@
 
 import re
 
-from hydra.errors import MissingConfigException, OverrideParseException
+from hydra.errors import MissingConfigException
 from omegaconf.errors import OmegaConfBaseException
 
 from objdisco.errors import ObjdiscoError, unknown
@@ -14,11 +14,6 @@ def reworded(error: Exception, registry: Registry) -> ObjdiscoError:
     if isinstance(error, MissingConfigException) and error.missing_cfg_file and error.options is not None:
         group, _, name = error.missing_cfg_file.rpartition("/")
         return ObjdiscoError(f"{unknown(group, name, error.options)}{registry.failure_hint()}")
-    if isinstance(error, OverrideParseException):
-        return ObjdiscoError(
-            f"Cannot read '{error.override}'. An override is key=value, and a value with spaces or symbols "
-            "goes in quotes, as in \"key='a (b)'\"."
-        )
     cause = error.__cause__
     overridden = re.match(r"Could not override '([^']+)'", str(error))
     if overridden and isinstance(cause, OmegaConfBaseException) and cause.parent_node is not None:

@@ -1,8 +1,9 @@
 """A sweep's start and end, around Hydra's launcher, and one job within it."""
 
+import json
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from objdisco.cli.arguments import quoted
 from objdisco.cli.config import resolved
 from objdisco.cli.failure import explained
 from objdisco.errors import ObjdiscoError
-from objdisco.files import mark, marked_as
+from objdisco.files import mark, marked_as, write_whole
 from objdisco.parallel import available_cores
 from objdisco.registry import Registry
 from objdisco.run import Job
@@ -25,7 +26,9 @@ from objdisco.settings import Settings, listed
 from objdisco.sweep import TABLE, JobRecord, Sweep, key_of
 from objdisco.sweep_files import write_overlays, write_table
 
-_VARIED = ".varied"
+_PLAN = ".plan"
+# These change no job's results, so a sweep may be resumed with other values.
+_INCIDENTAL = ("out", "n_jobs", "dask_address", "cache_dir", "cache_limit_gb", "objective", "observers", "figures")
 _started: list[tuple[Sweep, Any]] = []  # Hydra builds the callback itself, so this is the way back from it
 
 
@@ -54,8 +57,11 @@ def _start(composed: DictConfig) -> tuple[Sweep, Any]:
 
     folder = settings.out or new_folder(settings.runs_dir, "sweep")
     check_free(folder, "sweep", (folder / TABLE).exists())
+    plan = {"varied": list(varied), "overrides": list(_essential([*planned, *hydra.overrides.task]))}
+    if (folder / _PLAN).is_file() and _plan_of(folder) != plan:
+        raise _another_sweep(folder)
     mark(folder, "sweep")
-    (folder / _VARIED).write_text("\n".join(varied), encoding="utf-8")
+    write_whole(folder / _PLAN, json.dumps(plan))
     with read_write(hydra):
         # Each job's config is composed afresh from these overrides.
         hydra.overrides.hydra.append(f"hydra.sweep.dir={quoted(folder.absolute())}".replace("${", "\\\\${"))
@@ -76,8 +82,7 @@ def ending() -> Iterator[list[Sweep]]:
         yield ended
         interrupted = False
     except ValueError:  # an optimiser has no best trial if they all failed, and each has said why
-        errors = [record.error for sweep, _ in _started for _, record in sweep.jobs()]
-        if not errors or None in errors:
+        if not any(sweep.jobs() and sweep.lacks_objective for sweep, _ in _started):
             raise
         interrupted = False
     finally:
@@ -94,14 +99,14 @@ def ending() -> Iterator[list[Sweep]]:
 
 def run_job(composed: DictConfig, hydra: Any) -> float | None:
     """A failure is recorded and shown, not raised: some sweepers would stop at it."""
-    folder, overrides = Path(hydra.runtime.output_dir), tuple(hydra.overrides.task)
-    keys = (folder.parent / _VARIED).read_text(encoding="utf-8").splitlines()
+    folder, keys = Path(hydra.runtime.output_dir), _plan_of(Path(hydra.runtime.output_dir).parent)["varied"]
+    overrides = tuple(item.lstrip("+") for item in hydra.overrides.task)
     job = Job(folder.parent, folder, overrides, tuple(item for item in overrides if key_of(item) in keys))
     config, record = resolved(composed), JobRecord.read(folder)
     if RunFolder(folder).finished and record and record.error is None:
-        if record.overrides != overrides:
-            raise ObjdiscoError(f"out: '{folder.parent}' holds part of another sweep. Choose a new folder.")
-        return objective_of(Settings.of(config), record.metrics)
+        if _essential(record.overrides) != _essential(overrides):  # an optimiser has drawn other values
+            raise _another_sweep(folder.parent)
+        return _objective(job, Settings.of(config), record)
 
     record = JobRecord(overrides)
     if marked_as(folder) is None:
@@ -113,13 +118,34 @@ def run_job(composed: DictConfig, hydra: Any) -> float | None:
             config["n_jobs"] = (settings.n_jobs or available_cores()) // _concurrent_jobs(hydra, settings)
         run = execute(config, Registry(config["plugins"]), overrides, job)
         record = JobRecord(overrides, None, run.data_digest, run.metrics, run.headline)
-        return objective_of(run.settings, run.metrics)
+        return _objective(job, run.settings, record)
     except Exception as error:
         record.error = explained(error) or f"{type(error).__name__}: {error}"
         print(f"Error in {job.name}: {explained(error) or traceback.format_exc()}", file=sys.stderr)
         return None  # Optuna counts this as a failed trial, but stops at a NaN
     finally:
         record.write(folder)
+
+
+def _objective(job: Job, settings: Settings, record: JobRecord) -> float | None:
+    """A job without the objective has still finished, and is ranked by its headline metrics."""
+    try:
+        return objective_of(settings, record.metrics)
+    except ObjdiscoError as error:
+        print(f"Error in {job.name}: {error}", file=sys.stderr)
+        return None
+
+
+def _essential(overrides: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(item for item in overrides if key_of(item) not in _INCIDENTAL))
+
+
+def _plan_of(folder: Path) -> Any:
+    return json.loads((folder / _PLAN).read_bytes())
+
+
+def _another_sweep(folder: Path) -> ObjdiscoError:
+    return ObjdiscoError(f"out: '{folder}' holds part of another sweep. Choose a new folder.")
 
 
 def _uses_joblib(hydra: Any) -> bool:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from objdisco.cli import runs_dir
 from objdisco.cli.options import options
 from objdisco.errors import ObjdiscoError
 from objdisco.tracking_store import LocalStore, mlflow_environment
@@ -18,7 +19,7 @@ _HOST, _PORT = "127.0.0.1", 5000
 def ui(arguments: Sequence[str]) -> int:
     """MLflow's UI on the project's store, with one worker, until it is interrupted."""
     given = options(arguments, ("runs_dir", "port"))
-    store = LocalStore(Path(given.get("runs_dir", "runs")).expanduser())
+    store = LocalStore(Path(given.get("runs_dir") or runs_dir.in_use()).expanduser())
     if not store.database.is_file():
         raise ObjdiscoError(f"There is no MLflow store in '{store.folder}'. Run objdisco first, or set runs_dir.")
     store.follow_move()

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from objdisco_plugins.observers.mlflow_link import link_to
 
 _PARENT_FILE = ".mlflow-run"
 _COMPONENTS = ("data", "detector", "descriptor", "labeller", "quantizer", "model", "localizer")
-_PATH_KEYS = ("data.root", "data.folder", "fitted")
+_PATH_KEYS = ("data.root", "data.folder", "data.annotations", "data.description", "fitted")
 _MAX_TABLE_ROWS = 10_000
 
 
@@ -77,7 +78,7 @@ class Tracking(Observer):
         if not hasattr(self, "_key"):
             return  # another plugin failed before this one had started
         message = printable(str(error))
-        names = (*IMAGE_SUFFIXES, Path(str(run.config["data"].get("root") or "\0")).name.lower())
+        names = (*IMAGE_SUFFIXES, os.sep, Path(str(run.config["data"].get("root") or "\0")).name.lower())
         if self._private and any(name in message.lower() for name in names):
             message = "(withheld, since it names the user's files)"
         if isinstance(error, Exception):
@@ -87,7 +88,9 @@ class Tracking(Observer):
 
     @hookimpl
     def objdisco_sweep_end(self, sweep: Sweep) -> None:
-        if not (self._private and set(sweep.varied) & set(_PATH_KEYS)):  # rows and legends name what varies
+        given = [item.split("=", 1) for _, record in sweep.jobs() for item in record.overrides if "=" in item]
+        names_paths = any(key in sweep.varied and _is_path(key, value) for key, value in given)
+        if not (self._private and names_paths):  # rows and legends name what varies
             self._upload(sweep.figures, "figures")
             self._upload([sweep.folder / "sweep.csv"])
         status = "KILLED" if sweep.interrupted else "FAILED" if sweep.n_failed else "FINISHED"
@@ -107,7 +110,7 @@ class Tracking(Observer):
         self._link.send("start", self._key, experiment=self.experiment, name=name, tags=tags, params=params)
 
     def _param(self, key: str, value: str) -> tuple[str, str]:
-        return key, digest(value)[:8] if self._private and key in _PATH_KEYS else printable(value)
+        return key, digest(value)[:8] if self._private and _is_path(key, value) else printable(value)
 
     def _upload(self, paths: Iterable[Path], folder: str | None = None) -> None:
         self._link.send("files", self._key, paths=[str(p.absolute()) for p in paths if p.is_file()], folder=folder)
@@ -115,6 +118,14 @@ class Tracking(Observer):
     def _end(self, status: str, tags: dict[str, str]) -> None:
         self._link.send("end", self._key, status=status, tags=tags)
         self._link.sync(self._key)
+
+
+def _is_path(key: str, value: str) -> bool:
+    """A plugin's parameter may name a file too."""
+    text = value.strip("'\"")
+    if text == "null":
+        return False
+    return key in _PATH_KEYS or os.path.isabs(text) or (os.sep in text and os.path.exists(os.path.expanduser(text)))
 
 
 def _flat_params(config: dict[str, Any]) -> Iterable[tuple[str, str]]:

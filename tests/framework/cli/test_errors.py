@@ -20,7 +20,12 @@ MISTAKES = [
     (["objective=roc_au", "data.n_images=12", "observers=[]", "figures=false", "out=run"], ["roc_au", "roc_auc"]),
     (["plugins=[missing.py]"], ["missing.py"]),
     (["predict", "nowhere", "."], ["MODEL", "nowhere"]),
-    (["ui"], ["no MLflow store"]),
+    (["ui", "runs_dir=runs"], ["no MLflow store"]),
+    (["model=null"], ["null", "plsa"]),
+    (["model.n_topics=(3"], ["Cannot read", "quotes"]),
+    (["-m", "model=plsa,lla", "--cfg", "job"], ["one value"]),
+    ([".", "data.root=other"], ["not both"]),
+    ([".", "--out", "x"], ["out=VALUE"]),
 ]
 
 

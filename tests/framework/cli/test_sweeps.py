@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from command_line import QUICK_PIPELINE, objdisco
+from objdisco_plugins.datasets.demo import write_scenes
 
 LEAN = ("-m", *QUICK_PIPELINE, "observers=[summary]", "figures=false", "out=sweep")
 
@@ -51,6 +52,51 @@ def test_a_failed_job_is_counted_and_different_data_is_not_pooled(tmp_path):
     assert [(row["finished"], row["failed"]) for row in rows] == [("1", "0")] * 2 + [("0", "1")] * 2
     assert rows[0]["data"] != rows[1]["data"]
     assert "cannot be compared" in done.stdout
+
+
+def test_an_unfinished_sweep_is_resumed_and_another_is_refused_untouched(tmp_path):
+    objdisco(*LEAN[:-1], "model.level=6,8", cwd=tmp_path)
+    (folder,) = tmp_path.glob("runs/*sweep")
+    expected = table(folder)
+    for name in "sweep.csv", "1/predictions.json":
+        (folder / name).unlink()
+
+    def files(root):
+        return {path: path.stat().st_mtime_ns for path in root.rglob("*")}
+
+    before, kept = files(folder), files(folder / "0")
+    refused = objdisco(*LEAN[:-1], "model.level=1,2,3", f"out={folder}", cwd=tmp_path, check=False)
+    assert "another sweep" in refused.stderr
+    assert files(folder) == before
+    objdisco(*LEAN[:-1], "model.level=6,8", f"out={folder}", "n_jobs=1", cwd=tmp_path)
+    assert table(folder) == expected
+    assert files(folder / "0") == kept
+
+
+def test_a_swept_components_keys_are_checked_against_each_choice(tmp_path):
+    done = objdisco(*LEAN, "model=threshold,plsa", "model.level=6,8", cwd=tmp_path, check=False)
+    assert "parameter of model 'plsa': 'level'" in done.stderr
+    finished = {row["setting"] for row in table(tmp_path / "sweep") if row["finished"] == "1"}
+    assert finished == {"model=threshold model.level=6", "model=threshold model.level=8"}
+
+
+def test_a_misspelt_objective_is_named_and_the_results_are_kept(tmp_path):
+    done = objdisco(*LEAN, "model.level=0,8", "objective=roc_acu", cwd=tmp_path, check=False)
+    assert done.returncode == 1
+    assert "'roc_acu'" in done.stderr
+    assert [row["finished"] for row in table(tmp_path / "sweep")] == ["1", "1"]
+
+
+def test_a_sweep_over_folders_writes_nothing_among_the_images(tmp_path):
+    for name in "here", "My Photos, 1":
+        write_scenes(tmp_path / name, 6, ("cat",))
+    here, home = tmp_path / "here", dict.fromkeys(("HOME", "XDG_DATA_HOME"), str(tmp_path / "home"))
+    before = set(here.rglob("*"))
+    lean = [argument for argument in LEAN[:-1] if not argument.startswith("data.")]
+    done = objdisco(*lean, "data=folder", "data.root=.,'../My Photos, 1'", cwd=here, env=home)
+    assert done.stdout.count("data.root=") == 4  # each job's line, and its row
+    assert set(here.rglob("*")) == before
+    assert "descriptor" in objdisco("cache", cwd=here, env=home).stdout
 
 
 def test_an_optimising_sweeper_gets_the_objective_and_survives_failures(tmp_path):

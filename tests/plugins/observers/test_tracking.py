@@ -138,7 +138,7 @@ def server(tmp_path_factory):
 
 def test_a_remote_store_is_announced_and_gets_no_pictures_or_names_unless_asked(server, tmp_path):
     _, uri = server
-    done = objdisco(*QUICK_PIPELINE, cwd=tmp_path, env={"MLFLOW_TRACKING_URI": uri})
+    done = objdisco(*QUICK_PIPELINE, f"model.wait_for='{tmp_path}'", cwd=tmp_path, env={"MLFLOW_TRACKING_URI": uri})
     assert f"Tracking on {uri}, without pictures" in " ".join(done.stderr.split())
     assert not (tmp_path / "runs/mlflow.db").exists()
     client, runs = tracked_runs(uri)
