@@ -11,7 +11,7 @@ from typing import Any
 from objdisco import ObjdiscoError
 
 _FILES = ("config.json", "model.safetensors")
-_INSTALL = 'Install it with: pip install "objdisco[deep]"'
+_INSTALL = 'In objdisco\'s source folder, run: pip install ".[deep]"'
 
 
 @dataclass(frozen=True)

@@ -98,5 +98,5 @@ def test_a_failed_download_says_how_to_work_offline(monkeypatch):
 
 def test_without_torch_the_error_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoint.importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(ObjdiscoError, match=r"objdisco\[deep\]"):
+    with pytest.raises(ObjdiscoError, match=r'pip install "\.\[deep\]"'):
         features(write_tiny_vit(tmp_path))
