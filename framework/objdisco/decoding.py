@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from objdisco.aliases import Array
 from objdisco.errors import ObjdiscoError, UnreadableImageError
@@ -74,6 +74,11 @@ def load_image(source: Path | str | Array, max_side: int | None = MAX_SIDE) -> P
         image = _from_array(source)
         return _picture(image, image.size, max_side)
     return decode(read_bytes(Path(source)), Path(source), max_side)
+
+
+def upright_pixels(image: Image.Image) -> Array:
+    """(h, w, 3) uint8 of an image that Pillow has opened."""
+    return np.asarray(_to_rgb(ImageOps.exif_transpose(image)))
 
 
 def read_header(path: Path) -> Header:

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
+from PIL.Image import Image
 
 from objdisco.aliases import Array
 from objdisco.dataset import Sample
-from objdisco.decoding import IMAGE_SUFFIXES
+from objdisco.decoding import IMAGE_SUFFIXES, upright_pixels
 from objdisco.errors import ObjdiscoError
 from objdisco.files import MARKER
 
@@ -63,21 +64,23 @@ def find_files(root: Path, suffixes: Collection[str]) -> list[str]:
     return sorted(names)
 
 
-def as_samples(images: Path | str | Iterable[Path | str | Array | Sample]) -> tuple[Sample, ...]:
+def as_samples(images: Path | str | Image | Iterable[Path | str | Array | Image | Sample]) -> tuple[Sample, ...]:
     """Samples from a folder or one file, or from any number of files, arrays or samples."""
     if isinstance(images, Path | str):
         root = Path(images).absolute()
         if root.is_file():
             return (Sample(root.name, root),)
         return tuple(Sample(name, root / name) for name in find_images(existing_folder(root, "images")))
+    if isinstance(images, Image):
+        images = [images]
     if isinstance(images, np.ndarray) and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4)):
         images = [images]
     return tuple(_as_sample(image, index) for index, image in enumerate(images))
 
 
-def _as_sample(image: Path | str | Array | Sample, index: int) -> Sample:
+def _as_sample(image: Path | str | Array | Image | Sample, index: int) -> Sample:
     if isinstance(image, Sample):
         return image
     if isinstance(image, Path | str):
         return Sample(Path(image).as_posix(), Path(image).absolute())
-    return Sample(f"image_{index}", np.asarray(image))
+    return Sample(f"image_{index}", upright_pixels(image) if isinstance(image, Image) else np.asarray(image))

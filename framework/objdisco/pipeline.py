@@ -12,6 +12,8 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from PIL.Image import Image
+
 from objdisco.aliases import Array
 from objdisco.analysis import OUTPUTS, Analysis, Chain
 from objdisco.cache import Cache
@@ -30,8 +32,8 @@ from objdisco.stages import Descriptor, Detector, Labeller, Localizer, Quantizer
 from objdisco.stream import ImageStream, compute
 from objdisco.topics import TopicSet
 
-Images = Path | str | Iterable[Path | str | Array | Sample]
-"""A folder or one file, or any number of files, arrays or samples."""
+Images = Path | str | Image | Iterable[Path | str | Array | Image | Sample]
+"""A folder or one file, or any number of files, arrays, Pillow images or samples."""
 
 
 @dataclass(eq=False)
@@ -58,6 +60,11 @@ class Pipeline:
     """The images that the last `fit` or `predict` could not use."""
     training_digest: str = field(default="", init=False, repr=False)
     _chain: Chain | None = field(default=None, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        for kind, stage in self.stages.items():
+            if not isinstance(stage, Component) or stage.kind != kind:
+                raise ObjdiscoError(f"{kind} must be an instance of a {kind}'s class, not {stage!r}.")
 
     @property
     def supervised(self) -> bool:
