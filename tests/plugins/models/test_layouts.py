@@ -78,10 +78,12 @@ def test_lla_recovers_planted_layouts_and_never_lowers_its_objective():
     assert abs(np.sort(model.centres_, axis=0) - centres).max() < 0.07
 
 
-@pytest.mark.parametrize(("model", "uses_positions"), [(Plsa, False), (Lla, True), (LlaImage, True)])
+@pytest.mark.parametrize(
+    ("model", "uses_positions"), [(Plsa(), False), (Lla(), True), (LlaImage(n_scenes=1, word_weight=1), True)]
+)
 def test_shuffled_positions_change_layout_models_and_not_plsa(model, uses_positions):
     corpus = planted([(0.5, 0.5)], n_images=30)[0]
-    model, document = fitted(model(n_starts=4), corpus)[0], corpus[1]
+    model, document = fitted(model, corpus)[0], corpus[1]
     shuffled = Document.from_words(document.words, np.random.default_rng(0).permutation(document.positions))
     change = abs(model.infer(document).regions - model.infer(shuffled).regions).max()
     assert change > 0.1 if uses_positions else change == 0

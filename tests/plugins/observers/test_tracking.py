@@ -104,7 +104,7 @@ def test_the_ui_compares_a_sweeps_runs_and_shows_figures_after_a_move(swept, bro
                 page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").first.check()
             page.get_by_role("button", name="Compare").click()
             page.get_by_text("Comparing 2 Runs").wait_for()
-            page.get_by_role("row").filter(has_text="roc_auc").first.wait_for()
+            page.get_by_text("average_precision").first.wait_for()  # the table draws only its first rows
 
             page.goto(f"{experiment}/runs/{runs['model.level=8'].info.run_id}/artifacts/figures/roc.png")
             page.wait_for_function("[...document.images].some(i => i.src.startsWith('blob:') && i.naturalWidth > 300)")
