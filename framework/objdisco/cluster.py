@@ -94,12 +94,16 @@ def _result(outcome: Any, worker: str) -> Any:
 
 
 def _awaited(client: Any, future: Any) -> Any:
-    while not future.done():
+    # A finished result is lost with its worker, so fetching it needs a time limit too. A slow one gets longer.
+    seconds = 1
+    while True:
         try:
-            future.exception(timeout=1)
+            return _result(future.result(timeout=seconds), "A Dask worker")
         except TimeoutError:
+            if future.status == "error":
+                raise future.exception() from None
             _wait_for_a_worker(client)  # with none left, Dask would wait for ever
-    return _result(future.result(), "A Dask worker")
+            seconds = min(2 * seconds, _WAIT_FOR_WORKERS_SECONDS)
 
 
 def _wait_for_a_worker(client: Any) -> None:

@@ -149,3 +149,18 @@ def test_losing_the_cluster_mid_run_is_a_clear_error(tmp_path, monkeypatch, caps
         threads.submit(lambda: project.paused() and victim.kill())
         assert project.run(dask.override) == 1
     assert message in capsys.readouterr().err
+
+
+def test_a_finished_result_that_is_lost_with_the_last_worker_is_not_awaited_for_ever(tmp_path, monkeypatch):
+    from distributed import Client
+
+    monkeypatch.setattr(cluster_module, "_WAIT_FOR_WORKERS_SECONDS", 1)
+    with ExitStack() as processes:
+        dask = Dask(tmp_path, processes)
+        dask.have_workers(1)
+        with Client(dask.address, set_as_default=False) as client:
+            future = client.submit(list, "ab")
+            wait_until(future.done)
+            dask.workers[0].kill()
+            with pytest.raises(objdisco.ObjdiscoError, match="has had no workers"):
+                cluster_module._awaited(client, future)

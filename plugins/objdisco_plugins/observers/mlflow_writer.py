@@ -71,8 +71,13 @@ class Writer:
 
     def dataset(self, key: str, name: str, digest: str) -> None:
         from mlflow.entities import Dataset, DatasetInput
+        from mlflow.exceptions import MlflowException
 
-        self._client.log_inputs(self._open[key], [DatasetInput(Dataset(name, digest, "code", '{"tags": {}}'))])
+        inputs = [DatasetInput(Dataset(name, digest, "code", '{"tags": {}}'))]
+        try:
+            self._client.log_inputs(self._open[key], inputs)
+        except MlflowException:  # jobs that end together both try to create the data set; now it exists
+            self._client.log_inputs(self._open[key], inputs)
 
     def files(self, key: str, paths: list[str], folder: str | None) -> None:
         for path in paths:
