@@ -5,7 +5,10 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import psutil
 
 QUICK = ("observers=[progress,summary]", "figures=false", "n_jobs=1")
 
@@ -40,3 +43,21 @@ def wait_until(condition, seconds=120):
         assert time.monotonic() < deadline, "timed out"
         time.sleep(0.1)
     return value
+
+
+@contextmanager
+def running(module, *arguments, **options):
+    """A Python process, which is killed with its children if it outlasts the block."""
+    with subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            kill_tree(process)
+
+
+def kill_tree(process):
+    if process.poll() is None:
+        for member in [*psutil.Process(process.pid).children(recursive=True), process]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+        process.wait()

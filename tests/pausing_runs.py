@@ -1,13 +1,11 @@
 """Runs of `pausing_plugin`, in this process or in one that a test can pause and kill."""
 
 import subprocess
-import sys
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
-from command_line import wait_until
+from command_line import running, wait_until
 from known_runs import RED, command, save, scene
 
 PLUGIN_FILE = Path(__file__).with_name("pausing_plugin.py")
@@ -67,19 +65,6 @@ class Project:
         files = {path.relative_to(out).as_posix(): path for path in out.rglob("*") if path.is_file()}
         own = ("config.yaml", "pipeline.json", "export.json", "report.html", ".lock", ".filelock")
         return {name: path.read_bytes() for name, path in files.items() if not path.name.startswith(own)}
-
-
-@contextmanager
-def running(module, *arguments, **options):
-    """A Python process, which is killed with its children if it outlasts the block."""
-    with subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            if process.poll() is None:
-                for member in [*psutil.Process(process.pid).children(recursive=True), process]:
-                    with suppress(psutil.NoSuchProcess):
-                        member.kill()
 
 
 def wait_for_the_end_of(processes):

@@ -60,9 +60,3 @@ def scores(evaluator, pipeline, dataset):
     for result in pipeline.predict(dataset.test):
         evaluator.update(result)
     return evaluator.finish()
-
-
-def awkward_images():
-    rng = np.random.default_rng(0)
-    noise = [rng.integers(0, 256, (*shape, 3), np.uint8) for shape in [(1, 1), (2, 3), (1, 700), (900, 2)]]
-    return [np.zeros((40, 60, 3), np.uint8), np.full((50, 50, 3), 255, np.uint8), *noise]

@@ -10,10 +10,10 @@ from contextlib import ExitStack
 import pytest
 
 import objdisco
-from command_line import free_port, wait_until
+from command_line import free_port, running, wait_until
 from known_runs import FAST, command, farm, write
 from objdisco import cluster as cluster_module
-from pausing_runs import N_IMAGES, Project, running
+from pausing_runs import N_IMAGES, Project
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("distributed"), reason='it needs the extra "dask"')
 

@@ -11,6 +11,7 @@ from command_line import QUICK, objdisco
 from objdisco import Pipeline, preset
 from objdisco.components import build, defaults_of
 from objdisco.registry import Registry
+from objdisco.testing import awkward_images
 from objdisco_plugins.datasets.msrc import Msrc
 from objdisco_plugins.evaluators.segmentation import SegmentationScores
 from objdisco_plugins.evaluators.voc_ap import VocAveragePrecision
@@ -18,7 +19,7 @@ from objdisco_plugins.localizers.responses import ResponseLocalizer
 from objdisco_plugins.models.ctm import Ctm
 from objdisco_plugins.models.lda import Lda
 from tiny_vit import write_tiny_vit
-from toy_scenes import awkward_images, scenes, scores, small_soup
+from toy_scenes import scenes, scores, small_soup
 
 REGISTRY = Registry()
 SMALL = {"long_side": 64, "size": 64, "n_points": 80, "n_textons": 8, "n_gradient_words": 8, "n_atoms": 40}

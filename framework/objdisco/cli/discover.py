@@ -58,7 +58,7 @@ def _folder_as_overrides(arguments: Sequence[str]) -> list[list[str]]:
 
     folders = [argument for index, argument in enumerate(arguments) if is_folder(index, argument)]
     for flag in arguments if folders else ():
-        if flag.startswith("--") and flag not in _FLAGS_WITH_A_VALUE and flag[2:] in Settings.__annotations__:
+        if flag.startswith("--") and flag[2:] in Settings.__annotations__:
             raise ObjdiscoError(f"Write {flag[2:]}=VALUE, not {flag} VALUE.")
     if len(folders) > 1:
         raise ObjdiscoError(

@@ -99,7 +99,8 @@ def ending() -> Iterator[list[Sweep]]:
 
 def run_job(composed: DictConfig, hydra: Any) -> float | None:
     """A failure is recorded and shown, not raised: some sweepers would stop at it."""
-    folder, keys = Path(hydra.runtime.output_dir), _plan_of(Path(hydra.runtime.output_dir).parent)["varied"]
+    folder = Path(hydra.runtime.output_dir)
+    keys = _plan_of(folder.parent)["varied"]
     overrides = tuple(item.lstrip("+") for item in hydra.overrides.task)
     job = Job(folder.parent, folder, overrides, tuple(item for item in overrides if key_of(item) in keys))
     config, record = resolved(composed), JobRecord.read(folder)

@@ -3,12 +3,13 @@ import pytest
 from skimage.measure import label
 
 from objdisco import ImageContext, ObjdiscoError
+from objdisco.testing import awkward_images
 from objdisco_plugins.colour import lab_image
 from objdisco_plugins.datasets.msrc import Msrc
 from objdisco_plugins.detectors.soups import FelzenszwalbSoup, GridSoup, NormalizedCutSoup
 from objdisco_plugins.detectors.superpixels import superpixels
 from objdisco_plugins.evaluators.best_overlap import best_overlaps
-from toy_scenes import CLASSES, awkward_images, scene
+from toy_scenes import CLASSES, scene
 
 
 def test_superpixels_are_connected_exact_in_number_and_follow_edges():

@@ -4,32 +4,14 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 import urllib.request
-from contextlib import contextmanager
 
 import psutil
 import pytest
 
-from command_line import QUICK_PIPELINE, free_port, objdisco, wait_until
+from command_line import QUICK_PIPELINE, free_port, kill_tree, objdisco, running, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
-
-
-@contextmanager
-def running(*command, **options):
-    with subprocess.Popen([sys.executable, "-m", *map(str, command)], text=True, **options) as process:
-        try:
-            yield process
-        finally:
-            kill_tree(process)
-
-
-def kill_tree(process):
-    if process.poll() is None:
-        for member in [*psutil.Process(process.pid).children(recursive=True), process]:
-            member.kill()
-        process.wait()
 
 
 def tracked_runs(uri):
