@@ -11,9 +11,9 @@ from pathlib import Path
 from PIL import Image
 
 from objdisco import Pipeline
-from objdisco.components import build
+from objdisco.base.components import build
 from objdisco.registry import Registry
-from objdisco.storage import FORMAT_VERSION
+from objdisco.storage.models import FORMAT_VERSION
 from objdisco.testing import toy_dataset
 from tiny_vit import write_tiny_vit
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from objdisco import BACKGROUND, ClassMask, Dataset, Sample, TrueObject, Truth, preset
-from objdisco_plugins.descriptors.textons import TextonsPlus
-from objdisco_plugins.detectors.soups import NormalizedCutSoup
-from objdisco_plugins.labellers.overlap import OverlapLabeller
-from objdisco_plugins.quantizers.lexicon import Lexicon
+from objdisco_plugins.common.overlap import OverlapLabeller
+from objdisco_plugins.soup.lexicon import Lexicon
+from objdisco_plugins.soup.soups import NormalizedCutSoup
+from objdisco_plugins.soup.textons import TextonsPlus
 
 CLASSES = ("ball", "crate")
 

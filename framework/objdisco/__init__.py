@@ -3,32 +3,33 @@
 Everything that programs and plugins use is exported here.
 """
 
-from objdisco.aliases import Array, Fraction, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
-from objdisco.analysis import Analysis
-from objdisco.compactness import topic_spread, weighted_moments
-from objdisco.compiled import kernel
-from objdisco.components import Component, fitted
-from objdisco.corpus import Corpus, Document
-from objdisco.dataset import BACKGROUND, VOID, ClassMask, Dataset, Sample, TrueObject, Truth
-from objdisco.decoding import IMAGE_SUFFIXES, Header, Picture, load_image, read_header
-from objdisco.errors import ObjdiscoError, UnreadableImageError, unknown
-from objdisco.events import Events
-from objdisco.figures import Curve, Figure, plot_curves, subplots, topic_colours
-from objdisco.files import mark, whole_file, write_whole
-from objdisco.fingerprint import digest, seeded_rng
-from objdisco.fit_context import FitContext
+from objdisco.base.aliases import Array, Fraction, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from objdisco.base.compiled import kernel
+from objdisco.base.components import Component, fitted
+from objdisco.base.errors import ObjdiscoError, UnreadableImageError, unknown
+from objdisco.base.events import Events
+from objdisco.base.files import mark, whole_file, write_whole
+from objdisco.base.fingerprint import digest, seeded_rng
+from objdisco.config.presets import preset
+from objdisco.data.compactness import topic_spread, weighted_moments
+from objdisco.data.corpus import Corpus, Document
+from objdisco.data.dataset import BACKGROUND, VOID, ClassMask, Dataset, Sample, TrueObject, Truth
+from objdisco.data.figures import Curve, Figure, plot_curves, subplots, topic_colours
+from objdisco.data.masks import Rle, box_iou, decode_mask, encode_mask, resize_labels
+from objdisco.data.prediction import Detection, Prediction, Result, Skipped
+from objdisco.data.regions import Discs, Regions, Segments
+from objdisco.data.selection import DEFAULT_MIN_SCORE, Selection
+from objdisco.data.topics import Instance, Localization, Topics, TopicSet
+from objdisco.engine.analysis import Analysis
+from objdisco.engine.fit_context import FitContext
+from objdisco.engine.pipeline import Pipeline
+from objdisco.engine.stream import ImageStream
 from objdisco.hookspecs import hookimpl
-from objdisco.images import FeatureExtractor, ImageContext, resize_smooth
-from objdisco.listing import existing_folder, find_files, find_images
-from objdisco.masks import Rle, box_iou, decode_mask, encode_mask, resize_labels
-from objdisco.pipeline import Pipeline
-from objdisco.prediction import Detection, Prediction, Result, Skipped
-from objdisco.prediction_reader import PredictedImage
-from objdisco.presets import preset
-from objdisco.regions import Discs, Regions, Segments
-from objdisco.run import Job, Run
-from objdisco.run_folder import RunFolder
-from objdisco.selection import DEFAULT_MIN_SCORE, Selection
+from objdisco.images.context import FeatureExtractor, ImageContext, resize_smooth
+from objdisco.images.decoding import IMAGE_SUFFIXES, Header, Picture, load_image, read_header
+from objdisco.images.listing import existing_folder, find_files, find_images
+from objdisco.runs.run import Job, Run
+from objdisco.runs.sweep import Sweep
 from objdisco.stages import (
     DatasetReader,
     Descriptor,
@@ -41,10 +42,9 @@ from objdisco.stages import (
     Quantizer,
     TopicModel,
 )
-from objdisco.stream import ImageStream
-from objdisco.sweep import Sweep
-from objdisco.topics import Instance, Localization, Topics, TopicSet
-from objdisco.tracking_store import LocalStore, mlflow_environment
+from objdisco.storage.prediction_reader import PredictedImage
+from objdisco.storage.run_folder import RunFolder
+from objdisco.storage.tracking_store import LocalStore, mlflow_environment
 
 __all__ = [
     "BACKGROUND",

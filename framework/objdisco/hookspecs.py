@@ -10,8 +10,8 @@ import pluggy
 
 if TYPE_CHECKING:
     from objdisco import stages
-    from objdisco.run import Run
-    from objdisco.sweep import Sweep
+    from objdisco.runs.run import Run
+    from objdisco.runs.sweep import Sweep
 
 hookspec = pluggy.HookspecMarker("objdisco")
 hookimpl = pluggy.HookimplMarker("objdisco")

@@ -13,9 +13,9 @@ from typing import Any
 import pluggy
 
 from objdisco import hookspecs, stages
-from objdisco.components import Component
-from objdisco.errors import ObjdiscoError, unknown
-from objdisco.fingerprint import digest
+from objdisco.base.components import Component
+from objdisco.base.errors import ObjdiscoError, unknown
+from objdisco.base.fingerprint import digest
 
 KINDS: dict[str, tuple[str, type[Component]]] = {
     "data": ("objdisco_datasets", stages.DatasetReader),

@@ -10,23 +10,23 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from objdisco.aliases import Array, Fraction, NonNegativeInt
-from objdisco.components import Component
-from objdisco.selection import DEFAULT_MIN_SCORE, Selection
+from objdisco.base.aliases import Array, Fraction, NonNegativeInt
+from objdisco.base.components import Component
+from objdisco.data.selection import DEFAULT_MIN_SCORE, Selection
 
 if TYPE_CHECKING:
-    from objdisco.analysis import Analysis
-    from objdisco.corpus import Corpus, Document
-    from objdisco.dataset import Dataset
-    from objdisco.figures import Curve
-    from objdisco.fit_context import FitContext
-    from objdisco.images import ImageContext
-    from objdisco.pipeline import Pipeline
-    from objdisco.prediction import Result
-    from objdisco.regions import Regions
-    from objdisco.run_folder import RunFolder
-    from objdisco.stream import ImageStream
-    from objdisco.topics import Localization, Topics, TopicSet
+    from objdisco.data.corpus import Corpus, Document
+    from objdisco.data.dataset import Dataset
+    from objdisco.data.figures import Curve
+    from objdisco.data.prediction import Result
+    from objdisco.data.regions import Regions
+    from objdisco.data.topics import Localization, Topics, TopicSet
+    from objdisco.engine.analysis import Analysis
+    from objdisco.engine.fit_context import FitContext
+    from objdisco.engine.pipeline import Pipeline
+    from objdisco.engine.stream import ImageStream
+    from objdisco.images.context import ImageContext
+    from objdisco.storage.run_folder import RunFolder
 
 
 @dataclass(kw_only=True)
@@ -117,8 +117,8 @@ class TopicModel(Component, ABC):
 
     def object_topics(self, corpus: Corpus) -> Array:
         """(K,) bool: which discovered topics are things. By default, the half that are most compact."""
-        from objdisco.compactness import compact_topics
-        from objdisco.contracts import checked_region_topics
+        from objdisco.data.compactness import compact_topics
+        from objdisco.data.contracts import checked_region_topics
 
         return compact_topics(
             (document, checked_region_topics(self, self.infer(document), len(document)))

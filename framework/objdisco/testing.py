@@ -11,22 +11,22 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from objdisco.aliases import Array
-from objdisco.analysis import OUTPUTS
-from objdisco.components import Component, unfitted_copy
-from objdisco.contracts import checked_descriptors, fault
-from objdisco.dataset import BACKGROUND, ClassMask, Dataset, Sample, TrueObject, Truth
-from objdisco.decoding import load_image
-from objdisco.exporting import write_export
-from objdisco.images import ImageContext
-from objdisco.pipeline import Pipeline
-from objdisco.prediction import Prediction
-from objdisco.prediction_writer import write_predictions
-from objdisco.presets import preset
-from objdisco.regions import Discs, Segments
+from objdisco.base.aliases import Array
+from objdisco.base.components import Component, unfitted_copy
+from objdisco.config.presets import preset
+from objdisco.data.contracts import checked_descriptors, fault
+from objdisco.data.dataset import BACKGROUND, ClassMask, Dataset, Sample, TrueObject, Truth
+from objdisco.data.prediction import Prediction
+from objdisco.data.regions import Discs, Segments
+from objdisco.engine.analysis import OUTPUTS
+from objdisco.engine.pipeline import Pipeline
+from objdisco.images.context import ImageContext
+from objdisco.images.decoding import load_image
 from objdisco.registry import Registry
-from objdisco.run_folder import RunFolder
-from objdisco.storage import load_pipeline
+from objdisco.runs.exporting import write_export
+from objdisco.storage.models import load_pipeline
+from objdisco.storage.prediction_writer import write_predictions
+from objdisco.storage.run_folder import RunFolder
 
 _CLASSES = ("ball", "crate")
 

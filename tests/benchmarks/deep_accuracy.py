@@ -17,15 +17,15 @@ from objdisco import DEFAULT_MIN_SCORE, Prediction, box_iou, preset
 from objdisco_plugins.datasets.folder import Folder
 from objdisco_plugins.datasets.msrc import Msrc
 from objdisco_plugins.datasets.voc import Voc
-from objdisco_plugins.detectors.vit_cuts import VitCuts
+from objdisco_plugins.deep import edge_snapping, instances, proposals
+from objdisco_plugins.deep.spectral import Spectral
+from objdisco_plugins.deep.vit_cuts import VitCuts
 from objdisco_plugins.evaluators.agreement import Agreement
 from objdisco_plugins.evaluators.class_agnostic import ClassAgnostic
 from objdisco_plugins.evaluators.corloc import CorLoc
 from objdisco_plugins.evaluators.segmentation import SegmentationScores
 from objdisco_plugins.evaluators.voc_ap import VocAveragePrecision
-from objdisco_plugins.localizers import edge_snapping, instances, proposals
 from objdisco_plugins.models.lda import Lda
-from objdisco_plugins.models.spectral import Spectral
 
 DATA, WORK = map(Path, sys.argv[1:3])
 TEN_CLASSES = ("bicycle", "bus", "car", "cat", "cow", "dog", "horse", "motorbike", "person", "sheep")

@@ -12,8 +12,8 @@ import numpy as np
 from measuring import objdisco, python
 
 from objdisco import Corpus, Document, FitContext, mark
-from objdisco.cache import Cache
-from objdisco.parallel import single_threaded
+from objdisco.engine.cache import Cache
+from objdisco.engine.parallel import single_threaded
 from objdisco.registry import Registry
 from objdisco_plugins.datasets.demo import write_scenes
 

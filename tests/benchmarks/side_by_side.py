@@ -11,7 +11,7 @@ import step_rows
 from measuring import Row
 from topic_rows import PEERS, topic_rows
 
-from objdisco.parallel import single_threaded
+from objdisco.engine.parallel import single_threaded
 
 ROWS = {model: functools.partial(topic_rows, model) for model in PEERS} | {
     "cuts": step_rows.cut_rows,

@@ -9,14 +9,14 @@ import numpy as np
 from measuring import Row, isolated, per_item
 
 from objdisco import FitContext, ImageContext, Segments, load_image
-from objdisco_plugins.colour import lab_image
 from objdisco_plugins.datasets.msrc import Msrc
-from objdisco_plugins.descriptors.filter_banks import winn_responses
-from objdisco_plugins.descriptors.sift import Sift
-from objdisco_plugins.detectors.points import Canny
-from objdisco_plugins.detectors.soups import NormalizedCutSoup
 from objdisco_plugins.evaluators.best_overlap import best_overlaps
-from objdisco_plugins.quantizers.clustering import kmeans, nearest
+from objdisco_plugins.layout.points import Canny
+from objdisco_plugins.layout.sift import Sift
+from objdisco_plugins.numerics.clustering import kmeans, nearest
+from objdisco_plugins.soup.colour import lab_image
+from objdisco_plugins.soup.filter_banks import winn_responses
+from objdisco_plugins.soup.soups import NormalizedCutSoup
 
 N_CENTRES = 1000
 

@@ -12,9 +12,9 @@ from measuring import Row, isolated
 from topic_contenders import N_TOPICS, enstop_plsa, gensim_lda, ours, sklearn_lda, sklearn_nmf, tomotopy_model, traced
 
 from objdisco import preset
+from objdisco_plugins.common.kmeans import KMeans
 from objdisco_plugins.evaluators.perplexity import Completion
 from objdisco_plugins.models.plsa import Plsa
-from objdisco_plugins.quantizers.kmeans import KMeans
 
 TOLERANCE = 1.005
 N_TRAINING, N_HELD_OUT = 1277, 267  # the first is the size of VOC 2006's training set

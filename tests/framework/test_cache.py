@@ -8,8 +8,8 @@ import pytest
 from command_line import wait_until
 from known_runs import GREEN, command, save, scene, write
 from objdisco import cache as cache_module
-from objdisco.cache import Cache
-from objdisco.fingerprint import digest
+from objdisco.base.fingerprint import digest
+from objdisco.engine.cache import Cache
 from pausing_runs import N_IMAGES, Project
 
 

@@ -18,7 +18,7 @@ from pausing_runs import N_IMAGES, Project
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("distributed"), reason='it needs the extra "dask"')
 
 INSTALLED = """
-from objdisco_plugins.detectors.points import DenseGrid
+from objdisco_plugins.layout.points import DenseGrid
 
 class Mine(DenseGrid):
     name = "mine"
@@ -75,7 +75,7 @@ def local(tmp_path_factory):
 
 
 def test_the_workers_do_the_per_image_work_and_the_results_equal_the_local_ones(dask, local, tmp_path, monkeypatch):
-    monkeypatch.setattr("objdisco.stream._MAX_SPLIT_BETWEEN_RUNS", 5)  # as in a large collection
+    monkeypatch.setattr("objdisco.engine.stream._MAX_SPLIT_BETWEEN_RUNS", 5)  # as in a large collection
     project = Project(tmp_path)
     assert project.run(dask.override) == 0
     assert project.results() == local

@@ -8,7 +8,8 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from known_runs import RED, save, scene, write
-from objdisco import ObjdiscoError, UnreadableImageError, decoding, load_image, read_header
+from objdisco import ObjdiscoError, UnreadableImageError, load_image, read_header
+from objdisco.images import decoding
 
 COLOUR = scene((RED, (10, 20, 40, 50)))
 GREY = COLOUR.convert("L")

@@ -3,8 +3,8 @@ import yaml
 
 from command_line import objdisco
 from objdisco import preset
-from objdisco.components import parameters_of
-from objdisco_plugins.descriptors.vit import Vit
+from objdisco.base.components import parameters_of
+from objdisco_plugins.deep.descriptor import Vit
 
 
 @pytest.mark.parametrize("name", ["layout", "soup", "deep"])

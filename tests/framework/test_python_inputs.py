@@ -4,7 +4,7 @@ from PIL import Image
 
 from known_runs import RED, save, scene
 from objdisco import ObjdiscoError, load_image, preset
-from objdisco.listing import as_samples
+from objdisco.images.listing import as_samples
 
 
 def test_a_pillow_image_gives_the_pixels_of_its_file(tmp_path):

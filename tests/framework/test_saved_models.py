@@ -5,7 +5,7 @@ import json
 import pytest
 
 from objdisco import Pipeline
-from objdisco.storage import FORMAT_VERSION
+from objdisco.storage.models import FORMAT_VERSION
 from saved_models import FOLDER, findings
 
 EXPECTED = sorted(FOLDER.glob("*/*.json"))

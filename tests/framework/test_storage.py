@@ -6,8 +6,8 @@ import pytest
 from known_runs import FAST, command, write
 from objdisco import ObjdiscoError, Pipeline, preset
 from objdisco.testing import toy_dataset
-from objdisco_plugins.descriptors.vit import Vit
-from objdisco_plugins.detectors.vit_cuts import VitCuts
+from objdisco_plugins.deep.descriptor import Vit
+from objdisco_plugins.deep.vit_cuts import VitCuts
 from pausing_runs import PLUGIN_FILE, Project
 from tiny_vit import write_tiny_vit
 

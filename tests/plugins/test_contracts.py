@@ -5,12 +5,12 @@ import pytest
 from objdisco import preset
 from objdisco.registry import KINDS, Registry
 from objdisco.testing import check_component
-from objdisco_plugins.descriptors.vit import Vit
-from objdisco_plugins.detectors.points import Canny
-from objdisco_plugins.detectors.vit_cuts import VitCuts
-from objdisco_plugins.models.lla import Lla
+from objdisco_plugins.common.kmeans import KMeans
+from objdisco_plugins.deep.descriptor import Vit
+from objdisco_plugins.deep.vit_cuts import VitCuts
+from objdisco_plugins.layout.lla import Lla
+from objdisco_plugins.layout.points import Canny
 from objdisco_plugins.models.plsa import Plsa
-from objdisco_plugins.quantizers.kmeans import KMeans
 from tiny_vit import write_tiny_vit
 from toy_scenes import small_soup
 

@@ -9,11 +9,11 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
-from objdisco.analysis import OUTPUTS
+from objdisco.base.errors import ObjdiscoError
 from objdisco.cli import runs_dir
-from objdisco.errors import ObjdiscoError
-from objdisco.presets import PRESET_GROUPS
-from objdisco.sweep import key_of
+from objdisco.config.presets import PRESET_GROUPS
+from objdisco.engine.analysis import OUTPUTS
+from objdisco.runs.sweep import key_of
 
 _PATH_KEYS = ("data.root", "out", "runs_dir", "cache_dir", "fitted", "data.annotations", "data.description")
 _COMPONENT_GROUPS = ("data", *OUTPUTS)

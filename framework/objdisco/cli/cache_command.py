@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from objdisco.cache import Cache
 from objdisco.cli import runs_dir
 from objdisco.cli.options import options
+from objdisco.engine.cache import Cache
 
 
 def cache(arguments: Sequence[str]) -> int:

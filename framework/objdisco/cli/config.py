@@ -4,7 +4,7 @@ from typing import Any
 
 from omegaconf import DictConfig, OmegaConf
 
-from objdisco.settings import Config
+from objdisco.config.settings import Config
 
 
 def resolved(composed: DictConfig) -> Config:

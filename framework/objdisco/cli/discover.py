@@ -12,18 +12,18 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
-from objdisco.analysis import OUTPUTS
+from objdisco.base.errors import ObjdiscoError
 from objdisco.cli import sweeping
 from objdisco.cli.arguments import completed, is_swept, plugin_files, quoted, with_paths_quoted
 from objdisco.cli.config import resolved
 from objdisco.cli.hydra_errors import reworded
-from objdisco.errors import ObjdiscoError
-from objdisco.listing import existing_folder
-from objdisco.presets import CONFIG_PACKAGE, store_configs
+from objdisco.config.presets import CONFIG_PACKAGE, store_configs
+from objdisco.config.settings import Settings
+from objdisco.engine.analysis import OUTPUTS
+from objdisco.images.listing import existing_folder
 from objdisco.registry import Registry
-from objdisco.runner import execute, objective_of
-from objdisco.settings import Settings
-from objdisco.sweep import key_of
+from objdisco.runs.runner import execute, objective_of
+from objdisco.runs.sweep import key_of
 
 _FLAGS_WITH_A_VALUE = ("--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--info", "-i")
 _FIXED_BY_A_MODEL = (*OUTPUTS, "pipeline", "experiment", "supervised", "seed", "tuned")

@@ -6,16 +6,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from objdisco.base.components import build
+from objdisco.base.errors import ObjdiscoError, unknown
 from objdisco.cli.arguments import plugin_files, text_list, value_of
-from objdisco.components import build
-from objdisco.errors import ObjdiscoError, unknown
-from objdisco.exporting import Contents, write_export
-from objdisco.listing import existing_folder
-from objdisco.naming import renamed
+from objdisco.data.naming import renamed
+from objdisco.images.listing import existing_folder
 from objdisco.registry import Registry
-from objdisco.run_folder import RunFolder
+from objdisco.runs.exporting import Contents, write_export
 from objdisco.stages import Exporter
-from objdisco.storage import model_id, save_names, saved_topics
+from objdisco.storage.models import model_id, save_names, saved_topics
+from objdisco.storage.run_folder import RunFolder
 
 _KEYS = ("exporters", "min_score", "keep", "names", "model_id", "out", "data.root", "plugins")
 _USAGE = (

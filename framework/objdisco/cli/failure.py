@@ -2,7 +2,7 @@
 
 import errno
 
-from objdisco.errors import ObjdiscoError
+from objdisco.base.errors import ObjdiscoError
 
 _FULL = " Free some space, as `objdisco cache clear` does, or choose another cache_dir or out. Then run it again."
 _READ_ONLY = " If objdisco must write there, choose another runs_dir, cache_dir or out."

@@ -5,8 +5,8 @@ import re
 from hydra.errors import MissingConfigException
 from omegaconf.errors import OmegaConfBaseException
 
-from objdisco.errors import ObjdiscoError, unknown
-from objdisco.presets import PRESET_GROUPS
+from objdisco.base.errors import ObjdiscoError, unknown
+from objdisco.config.presets import PRESET_GROUPS
 from objdisco.registry import KINDS, Registry
 
 

@@ -4,10 +4,10 @@ import inspect
 import json
 from collections.abc import Sequence
 
+from objdisco.base.components import defaults_of
+from objdisco.base.errors import unknown
 from objdisco.cli.arguments import plugin_files
-from objdisco.components import defaults_of
-from objdisco.errors import unknown
-from objdisco.presets import preset_files
+from objdisco.config.presets import preset_files
 from objdisco.registry import KINDS, Registry
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from objdisco.errors import ObjdiscoError, unknown
+from objdisco.base.errors import ObjdiscoError, unknown
 
 
 def options(arguments: Sequence[str], keys: Sequence[str]) -> dict[str, str]:

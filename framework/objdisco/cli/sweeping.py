@@ -12,19 +12,19 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, read_write
 
+from objdisco.base.errors import ObjdiscoError
+from objdisco.base.files import mark, marked_as, write_whole
 from objdisco.cli.arguments import quoted
 from objdisco.cli.config import resolved
 from objdisco.cli.failure import explained
-from objdisco.errors import ObjdiscoError
-from objdisco.files import mark, marked_as, write_whole
-from objdisco.parallel import available_cores
+from objdisco.config.settings import Settings, listed
+from objdisco.engine.parallel import available_cores
 from objdisco.registry import Registry
-from objdisco.run import Job
-from objdisco.run_folder import RunFolder, check_free, new_folder
-from objdisco.runner import execute, objective_of
-from objdisco.settings import Settings, listed
-from objdisco.sweep import TABLE, JobRecord, Sweep, key_of
-from objdisco.sweep_files import write_overlays, write_table
+from objdisco.runs.run import Job
+from objdisco.runs.runner import execute, objective_of
+from objdisco.runs.sweep import TABLE, JobRecord, Sweep, key_of
+from objdisco.runs.sweep_files import write_overlays, write_table
+from objdisco.storage.run_folder import RunFolder, check_free, new_folder
 
 _PLAN = ".plan"
 # These change no job's results, so a sweep may be resumed with other values.

@@ -8,10 +8,10 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from objdisco.base.errors import ObjdiscoError
 from objdisco.cli import runs_dir
 from objdisco.cli.options import options
-from objdisco.errors import ObjdiscoError
-from objdisco.tracking_store import LocalStore, mlflow_environment
+from objdisco.storage.tracking_store import LocalStore, mlflow_environment
 
 _HOST, _PORT = "127.0.0.1", 5000
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TextIO
 
 from objdisco import Detection, Exporter, RunFolder, Selection
-from objdisco_plugins.outlines import outlines
+from objdisco_plugins.numerics.outlines import outlines
 
 _POLYGON_TOLERANCE = 0.002  # of the longer side
 

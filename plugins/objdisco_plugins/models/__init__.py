@@ -1,1 +1,1 @@
-"""From words to topics."""
+"""Topic models over words: PLSA, LDA and CTM, and their one EM kernel."""

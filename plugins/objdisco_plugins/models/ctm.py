@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from objdisco import Array, Figure, PositiveFloat, Result, fitted, kernel, subplots
+from objdisco_plugins.common.topic_titles import topic_titles
 from objdisco_plugins.models.variational import VariationalModel
-from objdisco_plugins.topic_titles import topic_titles
 
 _START_VARIANCE = 2.0
 _MAX_SWEEPS = 50

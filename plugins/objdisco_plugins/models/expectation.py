@@ -67,8 +67,8 @@ def expected_counts(
     counts: csr_array, image_weights: Array, word_weights: Array, context: FitContext
 ) -> tuple[Array, Array, float]:
     """Expected counts per image (D, K) and per word (V, K), and the sum of count x log(total weight)."""
-    from objdisco_plugins.lanes import WIDTH, padded, padded_zeros
     from objdisco_plugins.models.expectation_kernel import shard_pass
+    from objdisco_plugins.numerics.lanes import WIDTH, padded, padded_zeros
 
     image_rows, word_rows = padded(image_weights), padded(word_weights)
     image_sums, topics = padded_zeros(*image_weights.shape), slice(word_weights.shape[1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from objdisco import Array, kernel
-from objdisco_plugins.lanes import WIDTH, load, splat, store, total
+from objdisco_plugins.numerics.lanes import WIDTH, load, splat, store, total
 
 _TILE = 64  # words whose weights stay in the fastest cache between the two loops
 

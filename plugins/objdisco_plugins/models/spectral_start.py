@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from objdisco import Array
-from objdisco_plugins.detectors.ncut import onto_axes
 from objdisco_plugins.models.expectation import normalised
+from objdisco_plugins.numerics.ncut import onto_axes
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -7,9 +7,9 @@ from sklearn import metrics
 from objdisco import Dataset, Detection, Document, Prediction, Result, Sample, TrueObject, Truth
 from objdisco_plugins.evaluators.agreement import Agreement
 from objdisco_plugins.evaluators.corloc import CorLoc
-from objdisco_plugins.evaluators.lla_decision import LlaDecision
 from objdisco_plugins.evaluators.perplexity import Completion
 from objdisco_plugins.evaluators.ranking import PrecisionRecall, Ranking, Roc
+from objdisco_plugins.layout.lla_decision import LlaDecision
 
 THING = (TrueObject("a", (0, 0, 10, 10)),)
 

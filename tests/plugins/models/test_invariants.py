@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from objdisco import Corpus, Document, FitContext
-from objdisco.components import state_of
+from objdisco.base.components import state_of
 from objdisco.registry import Registry
 
 MODELS = {

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from objdisco import Array, PredictedImage, RunFolder, decode_mask, load_image, resize_labels, resize_smooth
-from objdisco_plugins.outlines import outlines
+from objdisco_plugins.numerics.outlines import outlines
 
 _THUMBNAIL_SIDE, _CROP_SIDE = 400, 200
 _MAX_OBJECTS = 8

@@ -1,0 +1,1 @@
+"""What every other layer uses: errors, components, digests and whole-file writes."""

@@ -1,0 +1,1 @@
+"""Plain values: data sets, regions, masks, corpora, topics and predictions."""

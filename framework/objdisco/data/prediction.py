@@ -1,0 +1,117 @@
+"""What the pipeline found in one image, in pixels of the upright original."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+
+from objdisco.base.aliases import Array
+from objdisco.data.masks import Rle, decode_mask, encode_mask, mask_area, mask_box, resize_labels
+from objdisco.data.selection import DEFAULT_MIN_SCORE
+from objdisco.data.topics import Localization, Topics, TopicSet
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from objdisco.data.dataset import Truth
+    from objdisco.engine.analysis import Analysis
+
+
+@dataclass(frozen=True)
+class Detection:
+    """One object. `box` is x0, y0, x1, y1, with the maximum exclusive. `topic` indexes the `TopicSet`."""
+
+    topic: int
+    score: float
+    box: tuple[float, float, float, float]
+    area: int
+    rle: Rle = field(repr=False)
+
+    @property
+    def mask(self) -> Array:
+        """(height, width) bool."""
+        return decode_mask(self.rle)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`score` says how likely the image holds an object. `detections` are ordered best first."""
+
+    width: int
+    height: int
+    score: float
+    topic: int
+    detections: tuple[Detection, ...]
+    label_png: bytes = field(repr=False)
+
+    @property
+    def label_map(self) -> Array:
+        """(height, width) category ids: topic + 1, or 0 for none and for pseudo-background."""
+        return np.asarray(cv2.imdecode(np.frombuffer(self.label_png, np.uint8), cv2.IMREAD_UNCHANGED))
+
+    @property
+    def boxes(self) -> Array:
+        """(n, 4) boxes of `detections`."""
+        return np.array([detection.box for detection in self.detections], dtype=np.float64).reshape(-1, 4)
+
+    @classmethod
+    def of(cls, found: Localization, topics: Topics, topic_set: TopicSet, shape: tuple[int, int]) -> Prediction:
+        """Bring a localizer's result to the original (height, width)."""
+        assert topics.image is not None
+        assert topics.score is not None
+        height, width = shape
+        detections = []
+        for instance in sorted(found.instances, key=lambda instance: -instance.score):
+            rle = encode_mask(instance.mask, shape)
+            box = mask_box(rle) if instance.box is None else np.clip(instance.box, 0, 1) * (shape[::-1] * 2)
+            x0, y0, x1, y1 = box.round(2).tolist()
+            if (area := mask_area(rle)) and x1 > x0 and y1 > y0:
+                score = float(np.clip(instance.score, 0, 1))
+                detections.append(Detection(int(instance.topic), score, (x0, y0, x1, y1), area, rle))
+
+        n_named = len(topic_set.names)
+        topic = detections[0].topic if detections else int(topics.image[:n_named].argmax())
+        ids = np.where(found.label_map < n_named, found.label_map.astype(np.int32) + 1, 0)
+        _, png = cv2.imencode(".png", resize_labels(ids.astype(np.uint8 if n_named < 256 else np.uint16), shape))
+        return cls(
+            width,
+            height,
+            topics.score if found.score is None else float(np.clip(found.score, 0, 1)),
+            topic if found.topic is None else int(found.topic),
+            tuple(detections),
+            png.tobytes(),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A predicted image. `analysis` gives its pixels and each stage's result, from the cache."""
+
+    file_name: str
+    prediction: Prediction
+    truth: Truth = field(repr=False)
+    analysis: Analysis = field(repr=False)
+
+    def draw(self, min_score: float | None = None, long_side: int = 640) -> Image:
+        """The image under its objects' masks, boxes and names. By default, the best and those that export keeps."""
+        from objdisco.data.drawing import draw
+
+        if min_score is None:
+            min_score = min([DEFAULT_MIN_SCORE, *(best.score for best in self.prediction.detections[:1])])
+        image = self.analysis.image
+        return draw(image.rgb(image.shape_at(long_side)), self.prediction, self.analysis.topic_set.names, min_score)
+
+    def _repr_png_(self) -> bytes | None:
+        """How a notebook shows it."""
+        return self.draw()._repr_png_()
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """An image that could not be used."""
+
+    file_name: str
+    reason: str

@@ -1,0 +1,1 @@
+"""The pipeline, fitting, the cache and the workers."""

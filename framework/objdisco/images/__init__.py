@@ -1,0 +1,1 @@
+"""Listing and decoding images, and what a stage sees of one."""

@@ -1,0 +1,1 @@
+"""A run, a sweep, an export and an evaluation."""

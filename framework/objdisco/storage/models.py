@@ -1,0 +1,157 @@
+"""Saved pipelines: `pipeline.json`, a safetensors file of fitted state for each stage, and any local files."""
+
+import dataclasses
+import hashlib
+import json
+import shutil
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from objdisco.base.components import build, parameters_of
+from objdisco.base.errors import ObjdiscoError
+from objdisco.base.files import mark, write_whole
+from objdisco.base.fingerprint import digest
+from objdisco.data import codec
+from objdisco.data.topics import TopicSet
+from objdisco.engine.analysis import OUTPUTS
+from objdisco.engine.fitting import saved_state
+from objdisco.engine.pipeline import Pipeline
+from objdisco.registry import Registry
+
+FORMAT_VERSION = 1
+MANIFEST = "pipeline.json"
+
+
+class _SavedStage(msgspec.Struct):
+    """`files` lists, for each parameter that names a folder inside the model, the files in it."""
+
+    name: str
+    package: str
+    parameters: dict[str, Any]
+    state_digest: str
+    files: dict[str, list[str]]
+
+
+class _Manifest(msgspec.Struct):
+    format_version: int
+    seed: int
+    topics: TopicSet
+    stages: dict[str, _SavedStage]
+    model_id: str
+
+
+def save_pipeline(pipeline: Pipeline, folder: Path) -> None:
+    """The folder appears whole or not at all."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ObjdiscoError(f"Cannot save the model in '{folder}': it exists and is not an empty folder.")
+    topics = pipeline.topic_set
+    staging = folder.absolute().with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        mark(staging, "model")
+        stages = {}
+        for kind, stage in pipeline.stages.items():
+            state = codec.dumps(saved_state(stage))
+            (staging / f"{kind}.safetensors").write_bytes(state)
+            package = type(stage).__module__.partition(".")[0]
+            saved = stages[kind] = _SavedStage(stage.name, package, parameters_of(stage), digest(state), {})
+            for key, files in stage.local_files().items():
+                saved.parameters[key], saved.files[key] = _place_of(files), [file.name for file in files]
+                if not (place := staging / saved.parameters[key]).exists():  # stages may share them
+                    place.mkdir(parents=True)
+                    for file in files:
+                        shutil.copyfile(file, place / file.name)
+        manifest = _Manifest(FORMAT_VERSION, pipeline.seed, topics, stages, "")
+        manifest.model_id = _model_id(manifest)
+        _write_manifest(manifest, staging)
+        if folder.exists():
+            folder.rmdir()
+        staging.rename(folder)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def load_pipeline(folder: Path, registry: Registry, **settings: Any) -> Pipeline:
+    """Components are looked up among the registered ones: nothing that the files name is imported."""
+    manifest = _read_manifest(folder)
+    stages = {}
+    for kind, saved in manifest.stages.items():
+        if saved.name not in registry.names(kind):
+            raise ObjdiscoError(
+                f"The model '{folder}' needs the {kind} '{saved.name}' from the package {saved.package}. "
+                f"Install that plugin, or name its file in plugins=[...].{registry.failure_hint()}"
+            )
+        path = folder / f"{kind}.safetensors"
+        state = path.read_bytes() if path.is_file() else b""
+        if digest(state) != saved.state_digest:
+            raise ObjdiscoError(f"The model '{folder}' is damaged: {path.name} is missing or has changed.")
+        folders = {key: _checked_folder(folder, saved.parameters[key], names) for key, names in saved.files.items()}
+        stages[kind] = build(registry.get(kind, saved.name), saved.parameters | folders)
+        vars(stages[kind]).update({key: value for key, value in codec.loads(state).items() if key[-1] == "_"})
+    pipeline = Pipeline(**stages, seed=manifest.seed, **settings)
+    pipeline.mark_fitted(manifest.topics)
+    return pipeline
+
+
+def model_id(folder: Path) -> str:
+    """What tells one fitted model from every other. It does not depend on the topics' names."""
+    return _read_manifest(folder).model_id
+
+
+def saved_topics(folder: Path) -> TopicSet:
+    return _read_manifest(folder).topics
+
+
+def save_names(folder: Path, names: tuple[str, ...]) -> None:
+    """Give a saved model's topics new names, which every later use of the model keeps."""
+    manifest = _read_manifest(folder)
+    manifest.topics = dataclasses.replace(manifest.topics, names=names)
+    _write_manifest(manifest, folder)
+
+
+def _place_of(files: Sequence[Path]) -> str:
+    """Where copies of these files lie in a model. The name covers their content, and nothing of where they were."""
+    contents = []
+    for path in files:
+        with path.open("rb") as file:
+            contents.append((path.name, hashlib.file_digest(file, "sha256").hexdigest()))
+    return f"files/{digest(contents)}"
+
+
+def _checked_folder(model: Path, place: str, names: Sequence[str]) -> str:
+    files = [model / place / name for name in names]
+    if not all(map(Path.is_file, files)) or _place_of(files) != place:
+        raise ObjdiscoError(f"The model '{model}' is damaged: a file in {place} is missing or has changed.")
+    return str((model / place).absolute())
+
+
+def _write_manifest(manifest: _Manifest, folder: Path) -> None:
+    write_whole(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
+
+
+def _model_id(manifest: _Manifest) -> str:
+    topics = manifest.topics
+    stages = msgspec.to_builtins(manifest.stages)
+    return digest(manifest.seed, len(topics.names), topics.is_thing, topics.n_pseudo, stages)
+
+
+def _read_manifest(folder: Path) -> _Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise ObjdiscoError(f"'{folder}' is not a saved model: it has no {MANIFEST}. Give a run's model folder.")
+    try:
+        content = json.loads(path.read_bytes())
+        if (version := content["format_version"]) > FORMAT_VERSION:
+            raise ObjdiscoError(
+                f"The model '{folder}' has format version {version}, and this objdisco reads up to "
+                f"{FORMAT_VERSION}. Upgrade objdisco."
+            )
+        manifest = msgspec.convert(content, _Manifest)
+    except (ValueError, KeyError, TypeError) as error:
+        raise ObjdiscoError(f"The model '{folder}' is damaged: {MANIFEST} cannot be read ({error}).") from None
+    if manifest.model_id != _model_id(manifest) or set(manifest.stages) | {"labeller"} != set(OUTPUTS):
+        raise ObjdiscoError(f"The model '{folder}' is damaged: {MANIFEST} has changed.")
+    return manifest

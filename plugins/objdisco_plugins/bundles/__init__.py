@@ -1,1 +1,0 @@
-"""One entry point per module: each registers a family of components."""

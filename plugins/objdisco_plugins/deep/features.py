@@ -1,0 +1,129 @@
+"""The one forward pass per image that every stage shares."""
+
+import functools
+import importlib.metadata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from objdisco import Array, Component, FeatureExtractor, ImageContext, ObjdiscoError
+from objdisco_plugins.networks.checkpoint import find_checkpoint, local_files
+
+_LIKENESS_TEMPERATURE = 0.25
+_NEEDS_GRID = "n_patches=null suits only TokenCut. Set descriptor.n_patches to a number."
+
+
+def unit_rows(vectors: Array) -> Array:
+    """float32 vectors of length 1 along the last axis. Zero vectors stay zero."""
+    vectors = vectors.astype(np.float32)
+    return np.asarray(vectors / np.sqrt(np.einsum("...i,...i", vectors, vectors)[..., None] + 1e-20))
+
+
+@dataclass(frozen=True, eq=False)
+class PatchFeatures:
+    """What a ViT says about an (h, w) grid of n patches, in float16.
+
+    `tokens` (h, w, d) are its output, and `keys` (h, w, d) its last block's. `attention` (h, w) is the class
+    token's, and `links` (n, n) each patch's on the others in the last two blocks; both have a mean of 1.
+    """
+
+    tokens: Array
+    keys: Array
+    attention: Array
+    patch_size: int
+    links: Array | None = None
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        return self.attention.shape[0], self.attention.shape[1]
+
+    @cached_property
+    def directions(self) -> Array:
+        """(n, d) float32 tokens of length 1."""
+        return unit_rows(self.tokens).reshape(self.attention.size, -1)
+
+    @cached_property
+    def likeness(self) -> Array:
+        """(n, n) affinities that join patches of one kind of thing."""
+        keys = self.keys.reshape(self.attention.size, -1).astype(np.float32)
+        keys = unit_rows(keys - keys.mean(axis=0))
+        return np.asarray(np.exp((keys @ keys.T - 1) / _LIKENESS_TEMPERATURE))
+
+    @cached_property
+    def binding(self) -> Array:
+        """(n, n) affinities that join patches of one object more than those of two alike."""
+        if self.links is None:
+            raise ObjdiscoError(_NEEDS_GRID)
+        links = self.links.astype(np.float32)
+        return np.asarray((links + links.T) / (2 * len(links)) + 1e-9)
+
+
+@dataclass
+class UsesBackbone(Component):
+    """The parameters of a stage that reads ViT features. Stages that agree on them share one pass.
+
+    Images are resized to about `n_patches` patches; with None they keep their size.
+    """
+
+    backbone: str = "facebook/dinov2-with-registers-small"
+    n_patches: Annotated[int, Meta(ge=16, le=4096)] | None = 336
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+
+    def identity(self) -> str:
+        weights = find_checkpoint(self.backbone).digest
+        from objdisco_plugins.networks.vit import choose_hardware
+
+        return f"{weights} {_torch_version()} {choose_hardware(self.device, self.precision)}"
+
+    def local_files(self) -> Mapping[str, Sequence[Path]]:
+        return local_files(backbone=self.backbone)
+
+    def patch_features(self, image: ImageContext) -> PatchFeatures:
+        return PatchFeatures(**image.feature(self._vit_pass()))
+
+    def patch_keys(self, image: ImageContext, backbone: str) -> Array:
+        """(h, w, d) keys of another backbone, on the grid of `patch_features`."""
+        if self.n_patches is None:
+            raise ObjdiscoError(_NEEDS_GRID)
+        keys: Array = image.feature(replace(self._vit_pass(), backbone=backbone, keys_only=True))["keys"]
+        return keys
+
+    def _vit_pass(self) -> "VitPass":
+        return VitPass(self.backbone, self.n_patches, self.precision, self.device)
+
+
+@dataclass
+class VitPass(UsesBackbone, FeatureExtractor[dict[str, Any]]):
+    """The fields of `PatchFeatures`. With `keys_only` the pass stops at the last block's keys."""
+
+    name = "vit"
+
+    keys_only: bool = False
+
+    def extract(self, image: ImageContext) -> dict[str, Any]:
+        checkpoint = find_checkpoint(self.backbone)
+        from objdisco_plugins.networks.vit import choose_hardware, load_network
+
+        network = load_network(checkpoint, *choose_hardware(self.device, self.precision))
+        pixels, side = image.pixels, network.patch_size
+        if self.n_patches is not None:
+            rows, columns = grid_shape(image.height, image.width, self.n_patches)
+            pixels = image.rgb((rows * side, columns * side))
+        return {**network(pixels, with_links=self.n_patches is not None, keys_only=self.keys_only), "patch_size": side}
+
+
+def grid_shape(height: int, width: int, n_patches: int) -> tuple[int, int]:
+    """About `n_patches` in the image's proportions, with at least two on each side."""
+    rows, columns = np.sqrt(n_patches / (height * width)) * np.array([height, width])
+    return int(np.clip(round(rows), 2, n_patches // 2)), int(np.clip(round(columns), 2, n_patches // 2))
+
+
+@functools.cache
+def _torch_version() -> str:
+    return importlib.metadata.version("torch")

@@ -1,1 +1,0 @@
-"""Labellers: the true topic of each training region."""

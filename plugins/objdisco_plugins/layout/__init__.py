@@ -1,0 +1,1 @@
+"""The layout method: edge points and SIFT, with a model of where the object lies."""

@@ -1,1 +1,0 @@
-"""From topics to label maps and scored objects."""

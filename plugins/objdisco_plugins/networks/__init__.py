@@ -1,0 +1,1 @@
+"""The pretrained networks: their weights, their graphs and the runtime."""

@@ -1,0 +1,1 @@
+"""Registers this folder's components."""

@@ -1,0 +1,1 @@
+"""The soup method: many overlapping segments, described by textons."""
