@@ -4,7 +4,7 @@ import importlib.metadata
 import importlib.util
 import inspect
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -12,8 +12,9 @@ from typing import Any
 
 import pluggy
 
-from objdisco import hookspecs, stages
-from objdisco.base.components import Component
+import objdisco.hookspecs as hookspecs
+import objdisco.stages as stages
+from objdisco.base.components import Component, build
 from objdisco.base.errors import ObjdiscoError, unknown
 from objdisco.base.fingerprint import digest
 
@@ -79,6 +80,11 @@ class Registry:
         if name not in self._components[kind]:
             raise ObjdiscoError(f"{unknown(kind, name, self.names(kind))}{self.failure_hint()}")
         return self._components[kind][name][0]
+
+    def build(self, kind: str, node: Mapping[str, Any]) -> Any:
+        """The component that a config's node describes: its `name`, and its parameters."""
+        parameters = dict(node)
+        return build(self.get(kind, parameters.pop("name")), parameters)
 
     def package_of(self, kind: str, name: str) -> str:
         return self._components[kind][name][1]

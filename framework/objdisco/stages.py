@@ -12,6 +12,8 @@ import numpy as np
 
 from objdisco.base.aliases import Array, Fraction, NonNegativeInt
 from objdisco.base.components import Component
+from objdisco.data.compactness import compact_topics
+from objdisco.data.contracts import checked_region_topics
 from objdisco.data.selection import DEFAULT_MIN_SCORE, Selection
 
 if TYPE_CHECKING:
@@ -27,6 +29,9 @@ if TYPE_CHECKING:
     from objdisco.engine.stream import ImageStream
     from objdisco.images.context import ImageContext
     from objdisco.storage.run_folder import RunFolder
+
+STAGE_KINDS = ("detector", "descriptor", "labeller", "quantizer", "model", "localizer")
+"""The pipeline's stages, in order."""
 
 
 @dataclass(kw_only=True)
@@ -117,9 +122,6 @@ class TopicModel(Component, ABC):
 
     def object_topics(self, corpus: Corpus) -> Array:
         """(K,) bool: which discovered topics are things. By default, the half that are most compact."""
-        from objdisco.data.compactness import compact_topics
-        from objdisco.data.contracts import checked_region_topics
-
         return compact_topics(
             (document, checked_region_topics(self, self.infer(document), len(document)))
             for document in _spread_over(corpus)

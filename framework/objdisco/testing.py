@@ -19,12 +19,11 @@ from objdisco.data.dataset import BACKGROUND, ClassMask, Dataset, Sample, TrueOb
 from objdisco.data.prediction import Prediction
 from objdisco.data.regions import Discs, Segments
 from objdisco.engine.analysis import OUTPUTS
-from objdisco.engine.pipeline import Pipeline
+from objdisco.engine.pipeline import Pipeline, load_pipeline
 from objdisco.images.context import ImageContext
 from objdisco.images.decoding import load_image
 from objdisco.registry import Registry
 from objdisco.runs.exporting import write_export
-from objdisco.storage.models import load_pipeline
 from objdisco.storage.prediction_writer import write_predictions
 from objdisco.storage.run_folder import RunFolder
 

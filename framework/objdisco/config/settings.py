@@ -13,9 +13,8 @@ from objdisco.base.components import build, convert, defaults_of
 from objdisco.base.errors import ObjdiscoError, unknown
 from objdisco.base.events import Events
 from objdisco.engine.analysis import OUTPUTS
-from objdisco.engine.pipeline import Pipeline
+from objdisco.engine.pipeline import Pipeline, load_pipeline
 from objdisco.registry import KINDS, Registry
-from objdisco.storage.models import load_pipeline
 
 Config = dict[str, Any]
 
@@ -68,8 +67,7 @@ def chosen(config: Config, kind: str, registry: Registry) -> Any:
     """The component that a config group selects."""
     if not config.get(kind):
         raise ObjdiscoError(f"No {kind} is set. Add {kind}=NAME, from: {', '.join(registry.names(kind))}.")
-    parameters = dict(config[kind])
-    return build(registry.get(kind, parameters.pop("name")), parameters)
+    return registry.build(kind, config[kind])
 
 
 def listed(config: Config, kind: str, names: tuple[str, ...] | None, registry: Registry) -> list[Any]:

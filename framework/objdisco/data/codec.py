@@ -8,23 +8,21 @@ import numpy as np
 from safetensors import numpy as safetensors
 
 from objdisco.base.aliases import Array
+from objdisco.data.prediction import Detection, Prediction
+from objdisco.data.regions import Discs, Segments
+from objdisco.data.topics import Topics, TopicSet
 
 _TREE = "json"
-
-
-def _record_types() -> dict[str, Any]:
-    # The only classes that reading can construct.
-    from objdisco.data.prediction import Detection, Prediction
-    from objdisco.data.regions import Discs, Segments
-    from objdisco.data.topics import Topics, TopicSet
-
-    return {cls.__name__: cls for cls in (Discs, Segments, Topics, TopicSet, Detection, Prediction)}
+# The only classes that reading can construct.
+_RECORD_TYPES: dict[str, Any] = {
+    cls.__name__: cls for cls in (Discs, Segments, Topics, TopicSet, Detection, Prediction)
+}
 
 
 def dumps(value: Any) -> bytes:
     """Raises TypeError for a value that is not plain data."""
     arrays: dict[str, Array] = {}
-    records = tuple(_record_types().values())
+    records = tuple(_RECORD_TYPES.values())
 
     def flatten(item: Any) -> Any:
         if isinstance(item, np.generic):
@@ -75,6 +73,6 @@ def loads(data: bytes) -> Any:
 
                 *parts, shape = restore(content)
                 return csr_array(tuple(parts), shape=shape)
-        return _record_types()[tag](*restore(content))
+        return _RECORD_TYPES[tag](*restore(content))
 
     return restore(json.loads(arrays[_TREE].tobytes()))

@@ -1,6 +1,9 @@
 """A picture of what was found in an image."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -8,7 +11,9 @@ from PIL import Image, ImageDraw, ImageFont
 from objdisco.base.aliases import Array
 from objdisco.data.figures import topic_colours
 from objdisco.data.masks import decode_mask
-from objdisco.data.prediction import Prediction
+
+if TYPE_CHECKING:
+    from objdisco.data.prediction import Prediction
 
 _OPACITY = 0.4
 

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from objdisco.base.aliases import Array
+from objdisco.data.drawing import draw
 from objdisco.data.masks import Rle, decode_mask, encode_mask, mask_area, mask_box, resize_labels
 from objdisco.data.selection import DEFAULT_MIN_SCORE
 from objdisco.data.topics import Localization, Topics, TopicSet
@@ -97,8 +98,6 @@ class Result:
 
     def draw(self, min_score: float | None = None, long_side: int = 640) -> Image:
         """The image under its objects' masks, boxes and names. By default, the best and those that export keeps."""
-        from objdisco.data.drawing import draw
-
         if min_score is None:
             min_score = min([DEFAULT_MIN_SCORE, *(best.score for best in self.prediction.detections[:1])])
         image = self.analysis.image

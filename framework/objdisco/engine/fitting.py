@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from objdisco.base.components import Component, state_of
+from objdisco.base.components import Component
 from objdisco.base.errors import ObjdiscoError
 from objdisco.base.fingerprint import digest, fingerprint, seeded_rng
 from objdisco.data import codec
-from objdisco.data.contracts import fault
 from objdisco.data.corpus import Corpus
 from objdisco.data.dataset import Dataset
 from objdisco.data.topics import TopicSet
@@ -18,6 +17,7 @@ from objdisco.engine.analysis import Chain
 from objdisco.engine.fit_context import FitContext
 from objdisco.engine.stream import ImageStream
 from objdisco.stages import Stage
+from objdisco.storage.models import saved_state
 
 
 def needs_fit(stage: Any) -> bool:
@@ -64,16 +64,6 @@ def fit_stage(stage: Any, images: ImageStream, training_digest: str, labelled: D
         images.events.metric(name, value, step)
     for message in notes[len(context.notes) :]:
         images.events.note(message)
-
-
-def saved_state(stage: Component) -> dict[str, Any]:
-    """In one order, so that its bytes are the same after a fresh fit, a cached one and loading."""
-    state = dict(sorted(state_of(stage).items()))
-    try:
-        codec.dumps(state)
-    except TypeError as error:
-        raise fault(stage, f"has fitted state that cannot be saved: {error}") from None
-    return state
 
 
 def _fit_model(model: Any, images: ImageStream, context: FitContext) -> TopicSet:

@@ -30,7 +30,9 @@ from objdisco.engine.parallel import Workers, available_cores, single_threaded
 from objdisco.engine.stream import ImageStream, compute
 from objdisco.images.context import ImageContext, ImageRef
 from objdisco.images.listing import as_samples
+from objdisco.registry import Registry
 from objdisco.stages import Descriptor, Detector, Labeller, Localizer, Quantizer, TopicModel
+from objdisco.storage.models import SavedModel, read_model, write_model
 
 Images = Path | str | Image | Iterable[Path | str | Array | Image | Sample]
 """A folder or one file, or any number of files, arrays, Pillow images or samples."""
@@ -117,16 +119,11 @@ class Pipeline:
 
     def save(self, folder: Path | str) -> None:
         """Write the fitted pipeline into a new or empty folder."""
-        from objdisco.storage.models import save_pipeline
-
-        save_pipeline(self, Path(folder))
+        write_model(SavedModel(self.stages, self.seed, self.topic_set), Path(folder))
 
     @staticmethod
     def load(folder: Path | str, *, plugins: Sequence[Path | str] = (), **settings: Any) -> Pipeline:
         """Open a saved pipeline. `plugins` are local `.py` files; `settings` are `n_jobs` and `cache_dir`."""
-        from objdisco.registry import Registry
-        from objdisco.storage.models import load_pipeline
-
         return load_pipeline(Path(folder), Registry(plugins), **settings)
 
     def mark_fitted(self, topic_set: TopicSet) -> None:
@@ -184,6 +181,15 @@ class Pipeline:
         if len(self.skipped) == len(samples):
             reasons = "".join(f"\n  {item.file_name}: {item.reason}" for item in self.skipped[:5])
             raise ObjdiscoError(f"There is no usable image among the {len(samples)} given.{reasons}")
+
+
+def load_pipeline(folder: Path, registry: Registry, **settings: Any) -> Pipeline:
+    """The saved pipeline in `folder`, with its components taken from `registry`."""
+    model = read_model(folder, registry)
+    arguments: dict[str, Any] = {**model.stages, **settings}
+    pipeline = Pipeline(**arguments, seed=model.seed)
+    pipeline.mark_fitted(model.topics)
+    return pipeline
 
 
 def _open(chain: Chain, source: Path | Array) -> Analysis | str:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 import cv2
 import numpy as np
@@ -15,10 +16,20 @@ from objdisco.base.aliases import Array
 from objdisco.base.components import Component
 from objdisco.base.errors import ObjdiscoError
 from objdisco.base.fingerprint import digest, fingerprint, seeded_rng
-from objdisco.engine.cache import Cache
 from objdisco.images.decoding import decode, load_image, read_bytes
 
 T = TypeVar("T")
+
+
+class Store(Protocol):
+    """Keeps results between uses, as the engine's cache does."""
+
+    def get_or_compute(self, section: str, key: str, compute: Callable[[], T]) -> T: ...
+
+
+class _KeepsNothing:
+    def get_or_compute(self, section: str, key: str, compute: Callable[[], T]) -> T:
+        return compute()
 
 
 @dataclass
@@ -46,7 +57,7 @@ class ImageRef:
 class ImageContext:
     """One image. It has no file name and no labels, so results cannot depend on them."""
 
-    def __init__(self, ref: ImageRef, cache: Cache, seed: int) -> None:
+    def __init__(self, ref: ImageRef, cache: Store, seed: int) -> None:
         self.ref = ref
         self.width, self.height = ref.width, ref.height
         self._cache = cache
@@ -55,9 +66,9 @@ class ImageContext:
         self._grey: Array | None = None
 
     @classmethod
-    def open(cls, source: Path | Array, cache: Cache | None = None, seed: int = 0) -> ImageContext:
+    def open(cls, source: Path | Array, cache: Store | None = None, seed: int = 0) -> ImageContext:
         """Raises `UnreadableImageError`. A file that the cache knows is not decoded until it is needed."""
-        cache = cache or Cache(None)
+        cache = cache or _KeepsNothing()
         data = read_bytes(source) if isinstance(source, Path) else b""
         file_digest = digest(data if isinstance(source, Path) else source)
         decoded = []

@@ -5,22 +5,21 @@ import hashlib
 import json
 import shutil
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from objdisco.base.components import build, parameters_of
+from objdisco.base.components import Component, build, parameters_of, state_of
 from objdisco.base.errors import ObjdiscoError
 from objdisco.base.files import mark, write_whole
 from objdisco.base.fingerprint import digest
 from objdisco.data import codec
+from objdisco.data.contracts import fault
 from objdisco.data.topics import TopicSet
-from objdisco.engine.analysis import OUTPUTS
-from objdisco.engine.fitting import saved_state
-from objdisco.engine.pipeline import Pipeline
 from objdisco.registry import Registry
+from objdisco.stages import STAGE_KINDS
 
 FORMAT_VERSION = 1
 MANIFEST = "pipeline.json"
@@ -44,16 +43,34 @@ class _Manifest(msgspec.Struct):
     model_id: str
 
 
-def save_pipeline(pipeline: Pipeline, folder: Path) -> None:
+@dataclasses.dataclass(frozen=True)
+class SavedModel:
+    """What a model's folder holds: the fitted stages by kind, the seed and the topics."""
+
+    stages: Mapping[str, Component]
+    seed: int
+    topics: TopicSet
+
+
+def saved_state(stage: Component) -> dict[str, Any]:
+    """In one order, so that its bytes are the same after a fresh fit, a cached one and loading."""
+    state = dict(sorted(state_of(stage).items()))
+    try:
+        codec.dumps(state)
+    except TypeError as error:
+        raise fault(stage, f"has fitted state that cannot be saved: {error}") from None
+    return state
+
+
+def write_model(model: SavedModel, folder: Path) -> None:
     """The folder appears whole or not at all."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ObjdiscoError(f"Cannot save the model in '{folder}': it exists and is not an empty folder.")
-    topics = pipeline.topic_set
     staging = folder.absolute().with_name(f".{uuid.uuid4().hex}.partial")
     try:
         mark(staging, "model")
         stages = {}
-        for kind, stage in pipeline.stages.items():
+        for kind, stage in model.stages.items():
             state = codec.dumps(saved_state(stage))
             (staging / f"{kind}.safetensors").write_bytes(state)
             package = type(stage).__module__.partition(".")[0]
@@ -64,7 +81,7 @@ def save_pipeline(pipeline: Pipeline, folder: Path) -> None:
                     place.mkdir(parents=True)
                     for file in files:
                         shutil.copyfile(file, place / file.name)
-        manifest = _Manifest(FORMAT_VERSION, pipeline.seed, topics, stages, "")
+        manifest = _Manifest(FORMAT_VERSION, model.seed, model.topics, stages, "")
         manifest.model_id = _model_id(manifest)
         _write_manifest(manifest, staging)
         if folder.exists():
@@ -74,7 +91,7 @@ def save_pipeline(pipeline: Pipeline, folder: Path) -> None:
         shutil.rmtree(staging, ignore_errors=True)
 
 
-def load_pipeline(folder: Path, registry: Registry, **settings: Any) -> Pipeline:
+def read_model(folder: Path, registry: Registry) -> SavedModel:
     """Components are looked up among the registered ones: nothing that the files name is imported."""
     manifest = _read_manifest(folder)
     stages = {}
@@ -91,9 +108,7 @@ def load_pipeline(folder: Path, registry: Registry, **settings: Any) -> Pipeline
         folders = {key: _checked_folder(folder, saved.parameters[key], names) for key, names in saved.files.items()}
         stages[kind] = build(registry.get(kind, saved.name), saved.parameters | folders)
         vars(stages[kind]).update({key: value for key, value in codec.loads(state).items() if key[-1] == "_"})
-    pipeline = Pipeline(**stages, seed=manifest.seed, **settings)
-    pipeline.mark_fitted(manifest.topics)
-    return pipeline
+    return SavedModel(stages, manifest.seed, manifest.topics)
 
 
 def model_id(folder: Path) -> str:
@@ -152,6 +167,6 @@ def _read_manifest(folder: Path) -> _Manifest:
         manifest = msgspec.convert(content, _Manifest)
     except (ValueError, KeyError, TypeError) as error:
         raise ObjdiscoError(f"The model '{folder}' is damaged: {MANIFEST} cannot be read ({error}).") from None
-    if manifest.model_id != _model_id(manifest) or set(manifest.stages) | {"labeller"} != set(OUTPUTS):
+    if manifest.model_id != _model_id(manifest) or set(manifest.stages) | {"labeller"} != set(STAGE_KINDS):
         raise ObjdiscoError(f"The model '{folder}' is damaged: {MANIFEST} has changed.")
     return manifest

@@ -22,6 +22,7 @@ from objdisco.base.files import MARKER, mark, marked_as, write_whole
 from objdisco.base.fingerprint import digest
 from objdisco.data.figures import Curve
 from objdisco.data.topics import TopicSet
+from objdisco.registry import Registry
 from objdisco.storage.models import model_id, saved_topics
 from objdisco.storage.prediction_reader import PredictedImage, read_predictions
 
@@ -100,10 +101,7 @@ class RunFolder:
     @cached_property
     def _sources_read_again(self) -> dict[str, Path | Array]:
         """Only its reader has the images of a data set that are not files."""
-        from objdisco.config.settings import chosen
-        from objdisco.registry import Registry
-
-        dataset = chosen(self.config(), "data", Registry(self.plugins)).load()
+        dataset = Registry(self.plugins).build("data", self.config()["data"]).load()
         return {sample.file_name: sample.source for sample in dataset.test}
 
     def topic_set(self) -> TopicSet:
