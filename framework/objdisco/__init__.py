@@ -13,9 +13,19 @@ from objdisco.base.fingerprint import digest, seeded_rng
 from objdisco.config.presets import preset
 from objdisco.data.compactness import topic_spread, weighted_moments
 from objdisco.data.corpus import Corpus, Document
-from objdisco.data.dataset import BACKGROUND, VOID, ClassMask, Dataset, Sample, TrueObject, Truth
+from objdisco.data.dataset import BACKGROUND, VOID, Box, ClassMask, Dataset, Sample, Source, TrueObject, Truth
 from objdisco.data.figures import Curve, Figure, plot_curves, subplots, topic_colours
-from objdisco.data.masks import Rle, box_iou, decode_mask, encode_mask, resize_labels
+from objdisco.data.masks import (
+    Rle,
+    box_iou,
+    decode_mask,
+    encode_box,
+    encode_mask,
+    encode_window,
+    mask_area,
+    mask_box,
+    resize_labels,
+)
 from objdisco.data.prediction import Detection, Prediction, Result, Skipped
 from objdisco.data.regions import Discs, Regions, Segments
 from objdisco.data.selection import DEFAULT_MIN_SCORE, Selection
@@ -53,6 +63,7 @@ __all__ = [
     "VOID",
     "Analysis",
     "Array",
+    "Box",
     "ClassMask",
     "Component",
     "Corpus",
@@ -100,6 +111,7 @@ __all__ = [
     "Segments",
     "Selection",
     "Skipped",
+    "Source",
     "Sweep",
     "TopicModel",
     "TopicSet",
@@ -110,7 +122,9 @@ __all__ = [
     "box_iou",
     "decode_mask",
     "digest",
+    "encode_box",
     "encode_mask",
+    "encode_window",
     "existing_folder",
     "find_files",
     "find_images",
@@ -119,6 +133,8 @@ __all__ = [
     "kernel",
     "load_image",
     "mark",
+    "mask_area",
+    "mask_box",
     "mlflow_environment",
     "plot_curves",
     "preset",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -14,6 +14,7 @@ from objdisco.base.aliases import Array, Fraction, NonNegativeInt
 from objdisco.base.components import Component
 from objdisco.data.compactness import compact_topics
 from objdisco.data.contracts import checked_region_topics
+from objdisco.data.masks import Rle, encode_box
 from objdisco.data.selection import DEFAULT_MIN_SCORE, Selection
 
 if TYPE_CHECKING:
@@ -144,6 +145,10 @@ class Localizer(Stage):
     @abstractmethod
     def localize(self, analysis: Analysis) -> Localization:
         """A label map and scored objects, from `analysis.topics` and whatever else it needs."""
+
+    def outline(self, analysis: Analysis, boxes: Array) -> Sequence[Rle]:
+        """A mask at the original's size for each of the user's (n, 4) boxes, in pixels. By default, the filled box."""
+        return [encode_box(box, (analysis.image.height, analysis.image.width)) for box in boxes.tolist()]
 
 
 @dataclass

@@ -87,7 +87,8 @@ def checked_localization(localizer: Component, found: Any, topic_set: TopicSet) 
     _expect(localizer, found.score is None or _is_score(found.score), "a score from 0 to 1", found.score)
     _expect(localizer, (found.topic or 0) in range(len(topic_set.names)), "a named topic", found.topic)
     for instance in found.instances:
-        _expect(localizer, _is_array(instance.mask, "b", None, None), "(h, w) bool masks", instance.mask)
+        is_mask = isinstance(instance.mask, dict) or _is_array(instance.mask, "b", None, None)
+        _expect(localizer, is_mask, "(h, w) bool masks", instance.mask)
         _expect(localizer, _is_score(instance.score), "scores from 0 to 1", instance.score)
         _expect(localizer, instance.topic in topic_set.things, "instances of object topics", instance.topic)
     return found

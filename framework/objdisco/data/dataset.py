@@ -20,13 +20,18 @@ VOID = -1
 BACKGROUND = -2
 """In a class mask: a pixel known to belong to none of the classes."""
 
+Box = tuple[float, float, float, float]
+"""x0, y0, x1, y1 in 0-based pixels of the upright image, with the maximum exclusive."""
+Source = Path | Array
+"""Where an image's pixels come from. `load_image` takes any of these."""
+
 
 @dataclass(frozen=True)
 class TrueObject:
     """`box` is x0, y0, x1, y1 in 0-based pixels of the upright image, with the maximum exclusive."""
 
     name: str
-    box: tuple[float, float, float, float]
+    box: Box
     difficult: bool = False
     crowd: bool = False
     mask: Rle | None = None
@@ -42,15 +47,20 @@ class ClassMask(ABC):
 
 @dataclass(frozen=True)
 class Truth:
-    """What is known about an image. None means unknown; no objects at all is `objects=()`."""
+    """What is known about an image. None means unknown; no objects at all is `objects=()`.
+
+    A `partial` image may hold objects that `objects` lacks. `rejected` are boxes that the user marked as wrong.
+    """
 
     label: str | None = None
     objects: tuple[TrueObject, ...] | None = None
     mask: ClassMask | None = None
+    partial: bool = False
+    rejected: tuple[Box, ...] = ()
 
     @property
     def has_object(self) -> bool | None:
-        if self.objects is not None:
+        if self.objects or (self.objects is not None and not self.partial):
             return bool(self.objects)
         return None if self.label is None else True
 
@@ -72,7 +82,9 @@ class Truth:
 
     @cached_property
     def _digest(self) -> str:
-        return digest(self.label, repr(self.objects), *(self.mask.read() if self.mask else ()))
+        return digest(
+            self.label, repr((self.objects, self.partial, self.rejected)), *(self.mask.read() if self.mask else ())
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +92,7 @@ class Sample:
     """`file_name` is relative to the data root, with forward slashes. `source` is a file or an array."""
 
     file_name: str
-    source: Path | Array
+    source: Source
     truth: Truth = field(default_factory=Truth)
 
 

@@ -1,5 +1,6 @@
 """Label images and masks between the working size and the original size."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
@@ -34,8 +35,28 @@ def encode_mask(mask: Array, shape: tuple[int, int]) -> Rle:
     columns = mask.T[nearest_indices(mask.shape[1], width)]
     x, row = np.nonzero(np.diff(columns.astype(bool), axis=1, prepend=False, append=False))
     first_y = np.searchsorted(nearest_indices(mask.shape[0], height), np.arange(mask.shape[0] + 1))
+    return _from_changes(x * height + first_y[row], shape)
+
+
+def encode_window(window: Array, corner: tuple[int, int], shape: tuple[int, int]) -> Rle:
+    """The RLE of an image of `shape` that is empty but for the bool `window`, whose top left is at (x, y) `corner`."""
+    x, y = np.nonzero(np.diff(window.T.astype(bool), axis=1, prepend=False, append=False))
+    return _from_changes((x + corner[0]) * shape[0] + y + corner[1], shape)
+
+
+def encode_box(box: Sequence[float], shape: tuple[int, int]) -> Rle:
+    """The RLE of a filled x0, y0, x1, y1 box. It holds at least one pixel of the image."""
+    limits = np.array(shape[::-1])
+    start = np.rint(box[:2]).astype(int).clip(0, limits - 1)
+    width, height = np.rint(box[2:]).astype(int).clip(start + 1, limits) - start
+    return encode_window(np.ones((height, width), bool), (start[0], start[1]), shape)
+
+
+def _from_changes(positions: Array, shape: tuple[int, int]) -> Rle:
+    """From the places, counted down the columns, where a mask turns on or off."""
+    height, width = shape
     # Two changes at one position cancel: a row that vanished, or a run that goes on in the next column.
-    positions, repeats = np.unique(x * height + first_y[row], return_counts=True)
+    positions, repeats = np.unique(positions, return_counts=True)
     changes = positions[(repeats % 2 == 1) & (positions < height * width)]
     runs = np.diff(changes, prepend=0, append=height * width)
     encoded = coco_mask.frPyObjects({"size": [height, width], "counts": runs.tolist()}, height, width)

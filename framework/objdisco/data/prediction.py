@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import cv2
 import numpy as np
@@ -23,13 +23,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Detection:
-    """One object. `box` is x0, y0, x1, y1, with the maximum exclusive. `topic` indexes the `TopicSet`."""
+    """One object. `box` is x0, y0, x1, y1, with the maximum exclusive. `topic` indexes the `TopicSet`.
+
+    `source` says who vouches for it. `region` is the index of the image's region that it was made from, if any.
+    """
 
     topic: int
     score: float
     box: tuple[float, float, float, float]
     area: int
     rle: Rle = field(repr=False)
+    source: Literal["model", "user"] = "model"
+    region: int | None = field(default=None, repr=False, compare=False)
 
     @property
     def mask(self) -> Array:
@@ -39,7 +44,10 @@ class Detection:
 
 @dataclass(frozen=True)
 class Prediction:
-    """`score` says how likely the image holds an object. `detections` are ordered best first."""
+    """`score` says how likely the image holds an object. `detections` are ordered best first.
+
+    A `checked` image holds the user's objects, all of them and nothing else.
+    """
 
     width: int
     height: int
@@ -47,6 +55,7 @@ class Prediction:
     topic: int
     detections: tuple[Detection, ...]
     label_png: bytes = field(repr=False)
+    checked: bool = False
 
     @property
     def label_map(self) -> Array:
@@ -66,12 +75,13 @@ class Prediction:
         height, width = shape
         detections = []
         for instance in sorted(found.instances, key=lambda instance: -instance.score):
-            rle = encode_mask(instance.mask, shape)
+            rle = instance.mask if isinstance(instance.mask, dict) else encode_mask(instance.mask, shape)
             box = mask_box(rle) if instance.box is None else np.clip(instance.box, 0, 1) * (shape[::-1] * 2)
             x0, y0, x1, y1 = box.round(2).tolist()
             if (area := mask_area(rle)) and x1 > x0 and y1 > y0:
                 score = float(np.clip(instance.score, 0, 1))
-                detections.append(Detection(int(instance.topic), score, (x0, y0, x1, y1), area, rle))
+                corners = x0, y0, x1, y1
+                detections.append(Detection(int(instance.topic), score, corners, area, rle, region=instance.region))
 
         n_named = len(topic_set.names)
         topic = detections[0].topic if detections else int(topics.image[:n_named].argmax())

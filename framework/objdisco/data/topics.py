@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from objdisco.base.aliases import Array
+from objdisco.data.masks import Rle
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,16 @@ class Topics:
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """One object. `mask` is (h, w) bool at any size. `box` (x0, y0, x1, y1, as shares of the image's width
-    and height) defaults to the mask's own. `score` is from 0 to 1.
+    """One object. `mask` is (h, w) bool at any size, or an RLE at the original's size. `box` (x0, y0, x1, y1, as
+    shares of the image's width and height) defaults to the mask's own. `score` is from 0 to 1. If the object is
+    one of the image's regions, `region` is its index.
     """
 
     topic: int
     score: float
-    mask: Array
+    mask: Array | Rle
     box: tuple[float, float, float, float] | None = None
+    region: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,7 +19,7 @@ from objdisco.base.components import Component, unfitted_copy
 from objdisco.base.errors import ObjdiscoError, UnreadableImageError
 from objdisco.base.events import Events
 from objdisco.base.fingerprint import digest
-from objdisco.data.dataset import Dataset, Sample
+from objdisco.data.dataset import Dataset, Sample, Source
 from objdisco.data.prediction import Prediction, Result, Skipped
 from objdisco.data.topics import TopicSet
 from objdisco.engine.analysis import OUTPUTS, Analysis, Chain
@@ -192,14 +192,14 @@ def load_pipeline(folder: Path, registry: Registry, **settings: Any) -> Pipeline
     return pipeline
 
 
-def _open(chain: Chain, source: Path | Array) -> Analysis | str:
+def _open(chain: Chain, source: Source) -> Analysis | str:
     try:
         return Analysis(chain, ImageContext.open(source, chain.cache, chain.seed))
     except UnreadableImageError as error:
         return str(error)
 
 
-def _prepare(chain: Chain, source: Path | Array) -> ImageRef | str:
+def _prepare(chain: Chain, source: Source) -> ImageRef | str:
     """Identify an image and, while it is decoded, run the stages that need no fit."""
     analysis = _open(chain, source)
     if isinstance(analysis, str):
@@ -209,7 +209,7 @@ def _prepare(chain: Chain, source: Path | Array) -> ImageRef | str:
     return analysis.image.ref
 
 
-def _predict(chain: Chain, source: Path | Array) -> tuple[ImageRef, Prediction] | str:
+def _predict(chain: Chain, source: Source) -> tuple[ImageRef, Prediction] | str:
     analysis = _open(chain, source)
     return analysis if isinstance(analysis, str) else (analysis.image.ref, analysis.prediction)
 

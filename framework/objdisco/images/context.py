@@ -16,7 +16,8 @@ from objdisco.base.aliases import Array
 from objdisco.base.components import Component
 from objdisco.base.errors import ObjdiscoError
 from objdisco.base.fingerprint import digest, fingerprint, seeded_rng
-from objdisco.images.decoding import decode, load_image, read_bytes
+from objdisco.data.dataset import Source
+from objdisco.images.decoding import MAX_SIDE, decode, load_image, read_bytes
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ class FeatureExtractor(Component, ABC, Generic[T]):
 class ImageRef:
     """A readable image. `digest` is of its decoded pixels; the size is the upright original's."""
 
-    source: Path | Array
+    source: Source
     file_digest: str
     digest: str
     width: int
@@ -66,7 +67,7 @@ class ImageContext:
         self._grey: Array | None = None
 
     @classmethod
-    def open(cls, source: Path | Array, cache: Store | None = None, seed: int = 0) -> ImageContext:
+    def open(cls, source: Source, cache: Store | None = None, seed: int = 0) -> ImageContext:
         """Raises `UnreadableImageError`. A file that the cache knows is not decoded until it is needed."""
         cache = cache or _KeepsNothing()
         data = read_bytes(source) if isinstance(source, Path) else b""
@@ -87,16 +88,20 @@ class ImageContext:
     @cached_property
     def pixels(self) -> Array:
         """(h, w, 3) uint8 RGB, upright and read-only. Large images are reduced to a side of 1024."""
+        return self.decode(MAX_SIDE)
+
+    def decode(self, max_side: int | None = None) -> Array:
+        """(h, w, 3) uint8 RGB at the original's size, or reduced to `max_side`. Each call decodes the image again."""
         source = self.ref.source
         if not isinstance(source, Path):
-            return load_image(source).pixels
+            return load_image(source, max_side).pixels
         try:
             data = read_bytes(source)
         except ObjdiscoError as error:
             raise ObjdiscoError(f"{source} went missing during the run: {error}") from None
         if digest(data) != self.ref.file_digest:
             raise ObjdiscoError(f"{source} changed during the run. Run the command again.")
-        return decode(data, source).pixels
+        return decode(data, source, max_side).pixels
 
     def shape_at(self, long_side: int) -> tuple[int, int]:
         """The (h, w) with the image's proportions and this longer side."""

@@ -17,7 +17,10 @@ FIRST_LINE = '{"info": {"description": "objdisco predictions"},\n'
 
 @dataclass(frozen=True)
 class PredictedImage:
-    """An image in a run's `predictions.json`. `topic` is an index, and `detections` are ordered best first."""
+    """An image in a run's `predictions.json`. `topic` is an index, and `detections` are ordered best first.
+
+    A `checked` image holds the user's objects, all of them and nothing else. A video's frame has `seconds`.
+    """
 
     id: int
     file_name: str
@@ -26,6 +29,8 @@ class PredictedImage:
     score: float
     topic: int
     detections: tuple[Detection, ...]
+    checked: bool = False
+    seconds: float | None = None
 
     def crop(self, pixels: Array, detection: Detection) -> Array:
         """The part of `pixels`, which are this image's at any size, that the detection's box touches."""
@@ -46,6 +51,7 @@ def read_predictions(path: Path) -> Iterator[PredictedImage]:
                 waiting = next(annotations, None)
             detections.sort(key=lambda detection: -detection.score)
             head = {key: image[key] for key in ("id", "file_name", "width", "height", "score")}
+            head |= {key: image[key] for key in ("checked", "seconds") if key in image}
             yield PredictedImage(**head, topic=image["topic"] - 1, detections=tuple(detections))
     except (ValueError, KeyError, TypeError) as error:
         raise ObjdiscoError(f"'{path}' is damaged ({type(error).__name__}: {error}).") from None
@@ -54,7 +60,8 @@ def read_predictions(path: Path) -> Iterator[PredictedImage]:
 def _detection(record: dict[str, Any]) -> Detection:
     x, y, width, height = record["bbox"]
     box = (x, y, round(x + width, 2), round(y + height, 2))
-    return Detection(record["category_id"] - 1, record["score"], box, record["area"], record["segmentation"])
+    source = record.get("source", "model")
+    return Detection(record["category_id"] - 1, record["score"], box, record["area"], record["segmentation"], source)
 
 
 def _records(path: Path, key: str, order: str) -> Iterator[dict[str, Any]]:

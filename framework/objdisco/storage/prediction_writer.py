@@ -3,7 +3,7 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from objdisco.data.prediction import Result
 from objdisco.data.topics import TopicSet
@@ -35,6 +35,7 @@ def write_predictions(results: Iterable[Result], topic_set: TopicSet, folder: Ru
                 "height": prediction.height,
                 "score": prediction.score,
                 "topic": prediction.topic + 1,
+                "checked": prediction.checked,
             }
             file.write(_element(image, image_id))
             for detection in prediction.detections:
@@ -45,6 +46,7 @@ def write_predictions(results: Iterable[Result], topic_set: TopicSet, folder: Ru
                     "image_id": image_id,
                     "category_id": detection.topic + 1,
                     "score": detection.score,
+                    "source": detection.source,
                     "area": detection.area,
                     "iscrowd": 0,
                     "bbox": [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)],
@@ -58,5 +60,5 @@ def write_predictions(results: Iterable[Result], topic_set: TopicSet, folder: Ru
         file.write("\n]}\n")
 
 
-def _element(record: dict[str, object], number: int) -> str:
+def _element(record: Mapping[str, object], number: int) -> str:
     return ("\n" if number == 1 else ",\n") + json.dumps(record, allow_nan=False)

@@ -16,10 +16,10 @@ from typing import Any
 
 import yaml
 
-from objdisco.base.aliases import Array
 from objdisco.base.errors import ObjdiscoError, UnreadableImageError
 from objdisco.base.files import MARKER, mark, marked_as, write_whole
 from objdisco.base.fingerprint import digest
+from objdisco.data.dataset import Source
 from objdisco.data.figures import Curve
 from objdisco.data.topics import TopicSet
 from objdisco.registry import Registry
@@ -43,7 +43,7 @@ class RunFolder:
     """
 
     path: Path
-    sources: Path | Mapping[str, Path | Array] | None = field(default=None, compare=False, repr=False)
+    sources: Path | Mapping[str, Source] | None = field(default=None, compare=False, repr=False)
     names: tuple[str, ...] | None = None
     plugins: Sequence[Path | str] = ()
 
@@ -84,7 +84,7 @@ class RunFolder:
         """The predicted images with their objects, one at a time."""
         return read_predictions(self.path / (PREDICTIONS if self.finished else STAGED_PREDICTIONS))
 
-    def source(self, file_name: str) -> Path | Array:
+    def source(self, file_name: str) -> Source:
         """What `load_image` takes to give a predicted image's pixels."""
         if isinstance(self.sources, Path):
             return self.sources / file_name
@@ -99,7 +99,7 @@ class RunFolder:
         return Path(root) if (root := self.config()["data"].get("root")) else None
 
     @cached_property
-    def _sources_read_again(self) -> dict[str, Path | Array]:
+    def _sources_read_again(self) -> dict[str, Source]:
         """Only its reader has the images of a data set that are not files."""
         dataset = Registry(self.plugins).build("data", self.config()["data"]).load()
         return {sample.file_name: sample.source for sample in dataset.test}

@@ -1,12 +1,11 @@
 """A picture of each class's most confident detections against the truth."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from objdisco import Array, Figure, ImageContext, TrueObject, subplots
+from objdisco import Array, Figure, ImageContext, Source, TrueObject, subplots
 from objdisco_plugins.evaluators.average_precision import FALSE, TRUE
 
 N_SHOWN = 9
@@ -24,7 +23,7 @@ class Sighting:
     box: tuple[float, float, float, float]
     outcomes: Array
     objects: tuple[TrueObject, ...]
-    source: Path | Array
+    source: Source
 
 
 def top_detections_figure(rows: dict[str, list[Sighting]], classes: tuple[str, ...]) -> Figure:
