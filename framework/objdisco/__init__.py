@@ -4,12 +4,14 @@ Everything that programs and plugins use is exported here.
 """
 
 from objdisco.base.aliases import Array, Fraction, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from objdisco.base.commands import Command
 from objdisco.base.compiled import kernel
 from objdisco.base.components import Component, fitted
 from objdisco.base.errors import ObjdiscoError, UnreadableImageError, unknown
 from objdisco.base.events import Events
 from objdisco.base.files import mark, whole_file, write_whole
 from objdisco.base.fingerprint import digest, seeded_rng
+from objdisco.cli.options import options
 from objdisco.config.presets import preset
 from objdisco.data.compactness import topic_spread, weighted_moments
 from objdisco.data.corpus import Corpus, Document
@@ -65,6 +67,7 @@ __all__ = [
     "Array",
     "Box",
     "ClassMask",
+    "Command",
     "Component",
     "Corpus",
     "Curve",
@@ -136,6 +139,7 @@ __all__ = [
     "mask_area",
     "mask_box",
     "mlflow_environment",
+    "options",
     "plot_curves",
     "preset",
     "read_header",

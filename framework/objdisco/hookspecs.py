@@ -10,6 +10,7 @@ import pluggy
 
 if TYPE_CHECKING:
     from objdisco import stages
+    from objdisco.base.commands import Command
     from objdisco.runs.run import Run
     from objdisco.runs.sweep import Sweep
 
@@ -17,7 +18,7 @@ hookspec = pluggy.HookspecMarker("objdisco")
 hookimpl = pluggy.HookimplMarker("objdisco")
 
 
-# Registration: each fires once, when the plugin is loaded, and returns classes.
+# Registration: each fires once, when the plugin is loaded, and returns a list.
 
 
 @hookspec
@@ -83,6 +84,12 @@ def objdisco_observers() -> Iterable[type[stages.Observer]]:
 @hookspec
 def objdisco_presets() -> Iterable[Path]:
     """Return folders that hold `pipeline/`, `experiment/` or `sweep/` folders of YAML presets."""
+    return ()
+
+
+@hookspec
+def objdisco_commands() -> Iterable[Command]:
+    """Return commands to add to `objdisco`. Only installed plugins can add them."""
     return ()
 
 

@@ -14,6 +14,7 @@ import pluggy
 
 import objdisco.hookspecs as hookspecs
 import objdisco.stages as stages
+from objdisco.base.commands import Command
 from objdisco.base.components import Component, build
 from objdisco.base.errors import ObjdiscoError, unknown
 from objdisco.base.fingerprint import digest
@@ -50,6 +51,7 @@ class Registry:
         self.plugins: list[Plugin] = []
         self.failures: list[str] = []
         self.preset_folders: list[tuple[Path, str]] = []
+        self.commands: dict[str, tuple[Command, str]] = {}
         self._components: dict[str, dict[str, tuple[type[Any], str]]] = {kind: {} for kind in KINDS}
         for entry in importlib.metadata.entry_points(group="objdisco"):
             assert entry.dist is not None
@@ -109,6 +111,13 @@ class Registry:
         self.plugins.append(plugin)
         for folders in manager.hook.objdisco_presets():
             self.preset_folders += [(Path(folder), plugin.package) for folder in folders]
+        for commands in manager.hook.objdisco_commands():
+            for command in commands:
+                known, owner = self.commands.setdefault(command.name, (command, plugin.package))
+                if known is not command:
+                    raise ObjdiscoError(
+                        f"The packages {owner} and {plugin.package} both add the command '{known.name}'."
+                    )
         for kind, (hook, _) in KINDS.items():
             for classes in getattr(manager.hook, hook)():
                 if not isinstance(classes, Iterable):

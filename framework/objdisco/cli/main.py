@@ -2,11 +2,13 @@
 
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from objdisco.base.commands import Command
 from objdisco.cli.failure import explained
+from objdisco.registry import Registry
 
-HELP = """\
+_HELP = """\
 objdisco finds the kinds of object that recur in a set of images, and where they are.
 
 Usage:
@@ -14,11 +16,7 @@ Usage:
   objdisco FOLDER [key=value ...]               discover objects in a folder of images
   objdisco [key=value ...]                      run any configuration
   objdisco -m model=plsa,lla seed=0,1           sweep, and rank the results
-  objdisco predict MODEL FOLDER [key=value ...] apply a run's model/ folder to new images
-  objdisco export RUN [key=value ...]           write a run's objects as COCO, YOLO, VOC, CSV or crops
-  objdisco plugins [KIND]                       list components and their parameters
-  objdisco ui [port=5000]                       compare runs in MLflow's UI
-  objdisco cache [clear]                        show or empty the cache
+{commands}
 
 Common keys:
   pipeline=layout|soup|deep   layout (default): one kind of rigid object, such as faces
@@ -34,29 +32,35 @@ Common keys:
 Add --cfg job --resolve to print every key with its value, or --hydra-help for Hydra's own flags.
 """
 
-_COMMANDS = {
-    "predict": "discover:predict",
-    "export": "export:export",
-    "plugins": "list_plugins:list_plugins",
-    "ui": "ui:ui",
-    "cache": "cache_command:cache",
-}
+
+def _late(module: str, function: str) -> Callable[[Sequence[str]], int]:
+    """A function that is imported when it is called, so that no command pays for another's libraries."""
+    return lambda arguments: int(getattr(importlib.import_module(f"objdisco.cli.{module}"), function)(arguments))
+
+
+_BUILT_IN = (
+    Command(
+        "predict",
+        "MODEL FOLDER [key=value ...]",
+        "apply a run's model/ folder to new images",
+        _late("discover", "predict"),
+    ),
+    Command("export", "RUN [key=value ...]", "write a run's objects for another tool", _late("export", "export")),
+    Command(
+        "evaluate",
+        "FILE [key=value ...]",
+        "score any tool's COCO predictions against labels",
+        _late("evaluate", "evaluate"),
+    ),
+    Command("plugins", "[KIND]", "list components and their parameters", _late("list_plugins", "list_plugins")),
+    Command("ui", "[port=5000]", "compare runs in MLflow's UI", _late("ui", "ui")),
+    Command("cache", "[clear]", "show or empty the cache", _late("cache_command", "cache")),
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
-    if {"-h", "--help"} & set(arguments) or arguments == ["help"]:
-        print(HELP, end="")
-        return 0
-    if arguments == ["--version"]:
-        from importlib.metadata import version
-
-        print(f"objdisco {version('objdisco')}")
-        return 0
-    target = _COMMANDS[arguments.pop(0)] if arguments and arguments[0] in _COMMANDS else "discover:discover"
-    module, _, function = target.partition(":")
     try:
-        return int(getattr(importlib.import_module(f"objdisco.cli.{module}"), function)(arguments))
+        return _run(list(sys.argv[1:] if arguments is None else arguments))
     except KeyboardInterrupt:
         print("Interrupted. Finished work is cached, and the same command picks it up.", file=sys.stderr)
         return 130
@@ -65,3 +69,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         print(f"Error: {message}", file=sys.stderr)
         return 1
+
+
+def _run(arguments: list[str]) -> int:
+    if {"-h", "--help"} & set(arguments) or arguments == ["help"]:
+        lines = (f"  {f'objdisco {item.name} {item.usage}':<45} {item.summary}" for item in _commands().values())
+        print(_HELP.format(commands="\n".join(lines)), end="")
+        return 0
+    if arguments == ["--version"]:
+        from importlib.metadata import version
+
+        print(f"objdisco {version('objdisco')}")
+        return 0
+    if arguments and (command := _commands().get(arguments[0])):
+        return command.run(arguments[1:])
+    return _late("discover", "discover")(arguments)
+
+
+def _commands() -> dict[str, Command]:
+    """By name. A plugin cannot replace a built-in command."""
+    added = [command for command, _ in Registry().commands.values()]
+    return {command.name: command for command in (*added, *_BUILT_IN)}

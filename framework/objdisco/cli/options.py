@@ -6,6 +6,7 @@ from objdisco.base.errors import ObjdiscoError, unknown
 
 
 def options(arguments: Sequence[str], keys: Sequence[str]) -> dict[str, str]:
+    """A command's `key=value` arguments as a dictionary. Any other argument is an error that lists `keys`."""
     given = {}
     for argument in arguments:
         key, equals, value = argument.partition("=")
