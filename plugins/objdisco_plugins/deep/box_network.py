@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 
 from objdisco import Array
-from objdisco_plugins.networks.vit import one_thread
 
 _HIDDEN = (128, 128)
 _BATCH, _MAX_STEPS, _MAX_EPOCHS = 256, 2000, 60
@@ -23,7 +22,7 @@ def fit_box_network(inputs: Array, distances: Array, weights: Array, rng: np.ran
     n_steps = int(np.clip(_MAX_EPOCHS * len(inputs) // _BATCH, 200, _MAX_STEPS))
     optimizer = torch.optim.AdamW(layers, weight_decay=_WEIGHT_DECAY)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _LEARNING_RATE, total_steps=n_steps)
-    with one_thread():
+    with torch.enable_grad():
         for rows in rng.choice(len(inputs), (n_steps, _BATCH), p=weights / weights.sum()):
             found, true = _forward(layers, inputs[rows]), torch.tensor(distances[rows], dtype=torch.float32)
             shared = _area(torch.minimum(found, true))
@@ -36,7 +35,7 @@ def fit_box_network(inputs: Array, distances: Array, weights: Array, rng: np.ran
 
 def predict_distances(layers: Sequence[Array], inputs: Array) -> Array:
     """(n, 4) distances to the left, top, right and bottom, in patches."""
-    with one_thread():
+    with torch.enable_grad():
         return np.asarray(_forward([torch.tensor(layer) for layer in layers], inputs).numpy())
 
 

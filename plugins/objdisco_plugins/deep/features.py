@@ -1,7 +1,5 @@
 """The one forward pass per image that every stage shares."""
 
-import functools
-import importlib.metadata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +11,7 @@ from msgspec import Meta
 
 from objdisco import Array, Component, FeatureExtractor, ImageContext, ObjdiscoError
 from objdisco_plugins.networks.checkpoint import find_checkpoint, local_files
+from objdisco_plugins.networks.vit import Depth, load_vit
 
 _LIKENESS_TEMPERATURE = 0.25
 _NEEDS_GRID = "n_patches=null suits only TokenCut. Set descriptor.n_patches to a number."
@@ -76,10 +75,7 @@ class UsesBackbone(Component):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
 
     def identity(self) -> str:
-        weights = find_checkpoint(self.backbone).digest
-        from objdisco_plugins.networks.vit import choose_hardware
-
-        return f"{weights} {_torch_version()} {choose_hardware(self.device, self.precision)}"
+        return find_checkpoint(self.backbone).digest
 
     def local_files(self) -> Mapping[str, Sequence[Path]]:
         return local_files(backbone=self.backbone)
@@ -107,23 +103,16 @@ class VitPass(UsesBackbone, FeatureExtractor[dict[str, Any]]):
     keys_only: bool = False
 
     def extract(self, image: ImageContext) -> dict[str, Any]:
-        checkpoint = find_checkpoint(self.backbone)
-        from objdisco_plugins.networks.vit import choose_hardware, load_network
-
-        network = load_network(checkpoint, *choose_hardware(self.device, self.precision))
+        depth: Depth = "keys" if self.keys_only else "tokens" if self.n_patches is None else "links"
+        network = load_vit(find_checkpoint(self.backbone), depth, "float32" if self.precision == "float32" else "int8")
         pixels, side = image.pixels, network.patch_size
         if self.n_patches is not None:
             rows, columns = grid_shape(image.height, image.width, self.n_patches)
             pixels = image.rgb((rows * side, columns * side))
-        return {**network(pixels, with_links=self.n_patches is not None, keys_only=self.keys_only), "patch_size": side}
+        return {**{name: value.astype(np.float16) for name, value in network(pixels).items()}, "patch_size": side}
 
 
 def grid_shape(height: int, width: int, n_patches: int) -> tuple[int, int]:
     """About `n_patches` in the image's proportions, with at least two on each side."""
     rows, columns = np.sqrt(n_patches / (height * width)) * np.array([height, width])
     return int(np.clip(round(rows), 2, n_patches // 2)), int(np.clip(round(columns), 2, n_patches // 2))
-
-
-@functools.cache
-def _torch_version() -> str:
-    return importlib.metadata.version("torch")

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import importlib.util
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import Any
 from objdisco import ObjdiscoError
 
 _FILES = ("config.json", "model.safetensors")
-_INSTALL = 'In objdisco\'s source folder, run: pip install ".[deep]"'
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,6 @@ class Checkpoint:
 
 def find_checkpoint(backbone: str) -> Checkpoint:
     """A local folder, or else a Hugging Face model, which is downloaded only if it is not in their cache."""
-    if importlib.util.find_spec("torch") is None:
-        raise ObjdiscoError(f"ViT features need the extra 'deep'. {_INSTALL}")
     folder = Path(backbone).expanduser()
     if not folder.is_dir():
         folder = _from_hub(backbone)
@@ -64,8 +60,6 @@ def _digest(files: tuple[tuple[Path, int], ...]) -> str:
 
 @functools.cache
 def _from_hub(name: str) -> Path:
-    if importlib.util.find_spec("huggingface_hub") is None:
-        raise ObjdiscoError(f"Downloading a backbone needs the extra 'deep'. {_INSTALL}")
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     try:

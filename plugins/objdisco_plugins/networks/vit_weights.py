@@ -1,21 +1,18 @@
-"""DINO and DINOv2 checkpoints, in timm's or transformers' naming, brought to one form. It imports torch."""
+"""DINO and DINOv2 checkpoints, in timm's or transformers' naming, brought to one form."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import torch
+import numpy as np
 from safetensors import SafetensorError
-from safetensors.torch import load_file
-from torch import Tensor
+from safetensors.numpy import load_file
 
-from objdisco import ObjdiscoError
+from objdisco import Array, ObjdiscoError
 from objdisco_plugins.networks.checkpoint import Checkpoint
+from objdisco_plugins.networks.graph import Affine
 
 _TIMM_HEAD_WIDTH = 64  # timm's config does not hold the number of heads
 _SUPPORTED = "Use a DINO or DINOv2 ViT of small, base or large size, such as facebook/dinov2-with-registers-small."
-
-Affine = tuple[Tensor, Tensor]
-"""A weight and a bias."""
 
 
 class Block(NamedTuple):
@@ -31,11 +28,11 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Weights:
-    """`prefix` (1 + registers, d) holds the tokens before the patches. `positions` is (1, d, side, side)."""
+    """`prefix` (1 + registers, d) holds the tokens before the patches. `positions` is (side, side, d)."""
 
     patches: Affine
-    prefix: Tensor
-    positions: Tensor
+    prefix: Array
+    positions: Array
     blocks: list[Block]
     norm: Affine
     n_heads: int
@@ -44,7 +41,7 @@ class Weights:
 def read_weights(checkpoint: Checkpoint) -> Weights:
     config = checkpoint.config()
     try:
-        tensors = {key: value.float() for key, value in load_file(checkpoint.weights_file).items()}
+        tensors = {key: value.astype(np.float32) for key, value in load_file(checkpoint.weights_file).items()}
         if str(config.get("model_type")).startswith("dinov2"):
             return _from_transformers(tensors, config["num_attention_heads"])
         if str(config.get("architecture")).startswith("vit_") and "norm_pre.weight" not in tensors:
@@ -56,20 +53,20 @@ def read_weights(checkpoint: Checkpoint) -> Weights:
     raise ObjdiscoError(f"The backbone in {checkpoint.folder} is of a kind that is not supported. {_SUPPORTED}")
 
 
-def _affine(tensors: dict[str, Tensor], name: str, scale: str = "") -> Affine:
+def _affine(tensors: dict[str, Array], name: str, scale: str = "") -> Affine:
     weight, bias = tensors[f"{name}.weight"], tensors[f"{name}.bias"]
     return (weight * tensors[scale][:, None], bias * tensors[scale]) if scale in tensors else (weight, bias)
 
 
-def _tokens(class_token: Tensor, registers: Tensor | None, positions: Tensor) -> tuple[Tensor, Tensor]:
+def _tokens(class_token: Array, registers: Array | None, positions: Array) -> tuple[Array, Array]:
     side = int(positions.shape[1] ** 0.5)
     if positions.shape[1] > side * side:  # timm folds the class token's position into it when there are registers
         class_token = class_token + positions[:, :1]
-    prefix = class_token if registers is None else torch.cat([class_token, registers], dim=1)
-    return prefix[0], positions[0, -side * side :].T.reshape(1, -1, side, side)
+    prefix = class_token if registers is None else np.concatenate([class_token, registers], axis=1)
+    return prefix[0], positions[0, -side * side :].reshape(side, side, -1)
 
 
-def _from_timm(tensors: dict[str, Tensor]) -> Weights:
+def _from_timm(tensors: dict[str, Array]) -> Weights:
     blocks: list[Block] = []
     while f"{(at := f'blocks.{len(blocks)}')}.norm1.weight" in tensors:
         blocks.append(
@@ -87,14 +84,14 @@ def _from_timm(tensors: dict[str, Tensor]) -> Weights:
     return Weights(_affine(tensors, "patch_embed.proj"), prefix, positions, blocks, _affine(tensors, "norm"), n_heads)
 
 
-def _from_transformers(tensors: dict[str, Tensor], n_heads: int) -> Weights:
+def _from_transformers(tensors: dict[str, Array], n_heads: int) -> Weights:
     blocks: list[Block] = []
     while f"{(at := f'encoder.layer.{len(blocks)}')}.norm1.weight" in tensors:
         parts = [_affine(tensors, f"{at}.attention.attention.{part}") for part in ("query", "key", "value")]
         blocks.append(
             Block(
                 _affine(tensors, f"{at}.norm1"),
-                (torch.cat([weight for weight, _ in parts]), torch.cat([bias for _, bias in parts])),
+                (np.concatenate([weight for weight, _ in parts]), np.concatenate([bias for _, bias in parts])),
                 _affine(tensors, f"{at}.attention.output.dense", f"{at}.layer_scale1.lambda1"),
                 _affine(tensors, f"{at}.norm2"),
                 _affine(tensors, f"{at}.mlp.fc1"),
