@@ -54,6 +54,9 @@ from objdisco.stages import (
     Quantizer,
     TopicModel,
 )
+from objdisco.storage import corrections_format
+from objdisco.storage.corrections import Corrections, Decisions
+from objdisco.storage.corrections_guesses import Guesses
 from objdisco.storage.prediction_reader import PredictedImage
 from objdisco.storage.run_folder import RunFolder
 from objdisco.storage.tracking_store import LocalStore, mlflow_environment
@@ -70,9 +73,11 @@ __all__ = [
     "Command",
     "Component",
     "Corpus",
+    "Corrections",
     "Curve",
     "Dataset",
     "DatasetReader",
+    "Decisions",
     "Descriptor",
     "Detection",
     "Detector",
@@ -85,6 +90,7 @@ __all__ = [
     "Figure",
     "FitContext",
     "Fraction",
+    "Guesses",
     "Header",
     "ImageContext",
     "ImageStream",
@@ -123,6 +129,7 @@ __all__ = [
     "Truth",
     "UnreadableImageError",
     "box_iou",
+    "corrections_format",
     "decode_mask",
     "digest",
     "encode_box",
