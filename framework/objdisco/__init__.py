@@ -31,6 +31,7 @@ from objdisco.data.masks import (
 from objdisco.data.prediction import Detection, Prediction, Result, Skipped
 from objdisco.data.regions import Discs, Regions, Segments
 from objdisco.data.selection import DEFAULT_MIN_SCORE, Selection
+from objdisco.data.suppression import distinct_boxes, non_maximum_suppression
 from objdisco.data.topics import Instance, Localization, Topics, TopicSet
 from objdisco.engine.analysis import Analysis
 from objdisco.engine.fit_context import FitContext
@@ -51,6 +52,7 @@ from objdisco.stages import (
     Labeller,
     Localizer,
     Observer,
+    Predictor,
     Quantizer,
     TopicModel,
 )
@@ -110,6 +112,7 @@ __all__ = [
     "PositiveInt",
     "PredictedImage",
     "Prediction",
+    "Predictor",
     "Quantizer",
     "Regions",
     "Result",
@@ -132,6 +135,7 @@ __all__ = [
     "corrections_format",
     "decode_mask",
     "digest",
+    "distinct_boxes",
     "encode_box",
     "encode_mask",
     "encode_window",
@@ -146,6 +150,7 @@ __all__ = [
     "mask_area",
     "mask_box",
     "mlflow_environment",
+    "non_maximum_suppression",
     "options",
     "plot_curves",
     "preset",

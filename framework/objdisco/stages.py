@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Protocol
 
 import numpy as np
 
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from objdisco.data.topics import Localization, Topics, TopicSet
     from objdisco.engine.analysis import Analysis
     from objdisco.engine.fit_context import FitContext
-    from objdisco.engine.pipeline import Pipeline
     from objdisco.engine.stream import ImageStream
     from objdisco.images.context import ImageContext
     from objdisco.storage.run_folder import RunFolder
@@ -151,6 +150,18 @@ class Localizer(Stage):
         return [encode_box(box, (analysis.image.height, analysis.image.width)) for box in boxes.tolist()]
 
 
+class Predictor(Protocol):
+    """What made the predictions that an evaluator scores: a `Pipeline` or, for `objdisco evaluate`, another tool."""
+
+    @property
+    def topic_set(self) -> TopicSet:
+        """The topics that detections index."""
+
+    @property
+    def supervised(self) -> bool:
+        """Whether the topics are the data's classes. If not, an evaluator must match the two."""
+
+
 @dataclass
 class Evaluator(Component, ABC):
     """Scores results as they stream past. Topics meet class names here and nowhere else."""
@@ -160,10 +171,19 @@ class Evaluator(Component, ABC):
     """False for one that runs only when `evaluators` names it."""
     headline: ClassVar[tuple[str, ...]] = ()
     """The metrics to show in the closing summary."""
+    lower_is_better: ClassVar[tuple[str, ...] | None] = None
+    """The metrics that a sweep ranks lowest first; `miss` also covers `miss/cow`. If this is not set, they are
+    those whose names hold the word error, perplexity, loss or false."""
+    scores_partial: ClassVar[bool] = False
+    """True for one that can use partial labels. Any other is shown such an image's objects as unknown."""
 
     @abstractmethod
-    def start(self, dataset: Dataset, pipeline: Pipeline) -> str | None:
-        """Get ready and return None, or return what is lacking, as in "true boxes"."""
+    def start(self, dataset: Dataset, predictor: Predictor, /) -> str | None:
+        """Get ready and return None, or return what is lacking, as in "true boxes".
+
+        In a run, `predictor` is the fitted `Pipeline`. An evaluator that studies its stages, or reads
+        `result.analysis`, is left out by `objdisco evaluate`.
+        """
 
     @abstractmethod
     def update(self, result: Result) -> None:
@@ -175,6 +195,10 @@ class Evaluator(Component, ABC):
 
     def curves(self) -> Iterable[Curve]:
         """After `finish`: curves to draw, and to overlay across a sweep."""
+        return ()
+
+    def notes(self) -> Iterable[str]:
+        """After `finish`: what the user must know to read the metrics."""
         return ()
 
 
@@ -201,3 +225,5 @@ class Observer(Component):
     """Implements life-cycle hooks as methods. Each run gets an instance of its own."""
 
     kind: ClassVar[str] = "observer"
+    observes_evaluations: ClassVar[bool] = False
+    """True for one that also observes `objdisco evaluate`, whose run has metrics, but no pipeline or predictions."""

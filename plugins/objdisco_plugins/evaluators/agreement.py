@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from objdisco import Array, Dataset, Evaluator, Pipeline, Result
+from objdisco import Array, Dataset, Evaluator, Predictor, Result
 
 
 @dataclass
@@ -16,7 +16,7 @@ class Agreement(Evaluator):
     name = "agreement"
     headline = ("topic_accuracy",)
 
-    def start(self, dataset: Dataset, pipeline: Pipeline) -> str | None:
+    def start(self, dataset: Dataset, predictor: Predictor) -> str | None:
         self._pairs: Counter[tuple[int, str]] = Counter()
         labels = {sample.truth.label for sample in dataset.test} - {None}
         return None if len(labels) > 1 else "images with two or more labels"

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from objdisco import Array
+from objdisco_plugins.evaluators.truth_boxes import MIN_IOU, TruthBoxes
 
 Rule = Literal["2006", "2007", "all_points"]
 
@@ -12,18 +13,19 @@ FALSE, TRUE, FIRST_ON_DIFFICULT, REPEAT_ON_DIFFICULT, ON_CROWD = range(5)
 """What became of a detection."""
 
 
-def match(overlaps: Array, difficult: Array, crowd: Array) -> Array:
-    """(n,) outcomes, from the (n, m) IoU of one image's detections, best first, with one class's true boxes.
+def match(boxes: Array, truth: TruthBoxes) -> Array:
+    """(n,) outcomes of one image's (n, 4) boxes, best first, against one class's true boxes.
 
-    Each detection claims the box that it overlaps most, even if that box is taken and another is free.
+    Each box claims the object that it overlaps most, even if that one is taken and another is free.
+    A box that would be wrong does not count if it lies in a crowd.
     """
-    outcomes = np.full(len(overlaps), FALSE, np.int8)
+    overlaps = truth.overlaps(boxes)
+    outcomes = np.where((overlaps[:, truth.crowd] >= MIN_IOU).any(axis=1), ON_CROWD, FALSE).astype(np.int8)
+    overlaps[:, truth.crowd] = 0
     taken = set()
-    for index in np.flatnonzero(overlaps.max(axis=1, initial=0) >= 0.5):
+    for index in np.flatnonzero(overlaps.max(axis=1, initial=0) >= MIN_IOU):
         box = overlaps[index].argmax()
-        if crowd[box]:
-            outcomes[index] = ON_CROWD
-        elif difficult[box]:
+        if truth.difficult[box]:
             outcomes[index] = REPEAT_ON_DIFFICULT if box in taken else FIRST_ON_DIFFICULT
         elif box not in taken:
             outcomes[index] = TRUE

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from objdisco import VOID, Array, Dataset, Evaluator, Fraction, Pipeline, Regions, Result, resize_labels
+from objdisco import VOID, Array, Dataset, Evaluator, Fraction, Pipeline, Predictor, Regions, Result, resize_labels
 
 
 def best_overlaps(regions: Regions, class_map: Array, min_share: float) -> Array:
@@ -35,10 +35,12 @@ class BestOverlap(Evaluator):
 
     min_share: Fraction = 0.01
 
-    def start(self, dataset: Dataset, pipeline: Pipeline) -> str | None:
+    def start(self, dataset: Dataset, predictor: Predictor) -> str | None:
         self._classes = dataset.classes
         self._overlaps: list[float] = []
         self._n_regions: list[int] = []
+        if not isinstance(predictor, Pipeline):
+            return "a pipeline's regions"
         return None if any(sample.truth.mask for sample in dataset.test) else "true class masks"
 
     def update(self, result: Result) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from objdisco import Array, Dataset, Evaluator, Pipeline, Result
+from objdisco import Array, Dataset, Evaluator, Pipeline, Predictor, Result
 from objdisco_plugins.models.expectation import fold_in, normalised, word_counts
 
 _UNSEEN = 1e-3  # this share goes to all words alike, so that one unseen word does not decide the score
@@ -39,9 +39,10 @@ class Perplexity(Evaluator):
     """`perplexity` of the words of test images that the fit has not seen. It needs no labels."""
 
     name = "perplexity"
+    lower_is_better = ("perplexity",)
 
-    def start(self, dataset: Dataset, pipeline: Pipeline) -> str | None:
-        distributions = pipeline.model.word_distributions()
+    def start(self, dataset: Dataset, predictor: Predictor) -> str | None:
+        distributions = predictor.model.word_distributions() if isinstance(predictor, Pipeline) else None
         if distributions is None:
             return "a model with word distributions"
         self._completion = Completion(distributions)

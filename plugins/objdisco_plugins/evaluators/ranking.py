@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from objdisco import Array, Curve, Dataset, Evaluator, Pipeline, Result
+from objdisco import Array, Curve, Dataset, Evaluator, Predictor, Result
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,9 @@ class Ranking:
 class RankingEvaluator(Evaluator):
     """Gathers the scores of the images that are known to hold an object or to hold none."""
 
-    def start(self, dataset: Dataset, pipeline: Pipeline) -> str | None:
+    scores_partial = True
+
+    def start(self, dataset: Dataset, predictor: Predictor) -> str | None:
         self._scores: list[float] = []
         self._positive: list[bool] = []
         known = {sample.truth.has_object for sample in dataset.test}
@@ -66,6 +68,7 @@ class Roc(RankingEvaluator):
 
     name = "roc"
     headline = ("roc_auc", "equal_error_rate")
+    lower_is_better = ("equal_error_rate",)
 
     def finish(self) -> Mapping[str, float]:
         if not self.ranking.has_both:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from objdisco import BACKGROUND, Array, Dataset, Evaluator, Figure, Pipeline, Result, resize_labels, subplots
+from objdisco import BACKGROUND, Array, Dataset, Evaluator, Figure, Predictor, Result, resize_labels, subplots
 from objdisco_plugins.evaluators.topic_matching import match_topics
 
 _BACKGROUND_NAME = "background"
@@ -20,10 +20,11 @@ class SegmentationScores(Evaluator):
 
     name = "segmentation"
     headline = ("pixel_accuracy", "class_accuracy", "miou")
+    lower_is_better = ()
 
-    def start(self, dataset: Dataset, pipeline: Pipeline) -> str | None:
-        self._classes, self._supervised = dataset.classes, pipeline.supervised
-        self._label_names = (_BACKGROUND_NAME, *pipeline.topic_set.names)
+    def start(self, dataset: Dataset, predictor: Predictor) -> str | None:
+        self._classes, self._supervised = dataset.classes, predictor.supervised
+        self._label_names = (_BACKGROUND_NAME, *predictor.topic_set.names)
         # Rows are background, void, then the classes; columns are the values of a label map.
         self._counts = np.zeros((len(self._classes) + 2, len(self._label_names)), np.int64)
         self._confusion: tuple[list[str], Array] | None = None

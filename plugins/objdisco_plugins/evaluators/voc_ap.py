@@ -8,10 +8,11 @@ from typing import get_args
 
 import numpy as np
 
-from objdisco import Array, Curve, Dataset, Evaluator, Figure, Pipeline, Result, box_iou
+from objdisco import Array, Curve, Dataset, Evaluator, Figure, Predictor, Result
 from objdisco_plugins.evaluators.average_precision import Rule, average_precision, match, precision_recall
 from objdisco_plugins.evaluators.top_detections import N_SHOWN, Sighting, top_detections_figure
 from objdisco_plugins.evaluators.topic_matching import match_topics
+from objdisco_plugins.evaluators.truth_boxes import MIN_IOU, TruthBoxes, lacking_boxes
 
 
 @dataclass
@@ -23,12 +24,14 @@ class VocAveragePrecision(Evaluator):
 
     name = "voc_ap"
     headline = ("map",)
+    lower_is_better = ()
 
     rule: Rule = "2007"
 
-    def start(self, dataset: Dataset, pipeline: Pipeline) -> str | None:
+    def start(self, dataset: Dataset, predictor: Predictor) -> str | None:
         self._classes = dataset.classes
-        self._topic_names, self._supervised = pipeline.topic_set.names, pipeline.supervised
+        self._sources = {sample.file_name: sample.source for sample in dataset.test}
+        self._topic_names, self._supervised = predictor.topic_set.names, predictor.supervised
         self._n_positives = np.zeros(len(self._classes), np.int64)
         self._scores: list[Array] = []
         self._topics: list[Array] = []
@@ -36,27 +39,24 @@ class VocAveragePrecision(Evaluator):
         self._best: dict[int, list[Sighting]] = defaultdict(list)
         self._ranked: dict[str, tuple[int, Array, int]] = {}
         objects = (item for sample in dataset.test for item in sample.truth.objects or ())
-        return None if any(item.name in self._classes for item in objects) else "true boxes"
+        return lacking_boxes(dataset) if any(item.name in self._classes for item in objects) else "true boxes"
 
     def update(self, result: Result) -> None:
         objects, detections = result.truth.objects, result.prediction.detections
-        if objects is None:
+        if objects is None or result.truth.partial:
             return
-        names = np.array([item.name for item in objects], object)
-        difficult, crowd = np.array([(item.difficult, item.crowd) for item in objects], bool).reshape(-1, 2).T
+        boxes, truth = result.prediction.boxes, TruthBoxes.of(result.truth)
         topics = np.array([detection.topic for detection in detections], np.int32)
-        overlaps = box_iou(result.prediction.boxes, result.truth.boxes)
         outcomes = np.zeros((len(detections), len(self._classes)), np.int8)
-        for name in set(names) & set(self._classes):
-            column, own = self._classes.index(name), names == name
-            self._n_positives[column] += (own & ~difficult & ~crowd).sum()
-            for topic in np.unique(topics[overlaps[:, own].max(axis=1) >= 0.5]):
-                rows = topics == topic
-                outcomes[rows, column] = match(overlaps[rows][:, own], difficult[own], crowd[own])
+        for name in set(truth.names) & set(self._classes):
+            column, own = self._classes.index(name), truth.of_class(name)
+            self._n_positives[column] += own.counts.sum()
+            for topic in np.unique(topics[own.overlaps(boxes).max(axis=1) >= MIN_IOU]):
+                outcomes[topics == topic, column] = match(boxes[topics == topic], own)
         self._scores.append(np.array([detection.score for detection in detections]))
         self._topics.append(topics)
         self._outcomes.append(outcomes)
-        source = result.analysis.image.ref.source
+        source = self._sources[result.file_name]
         for detection, outcome in zip(detections, outcomes, strict=True):
             best = self._best[detection.topic]
             if len(best) < N_SHOWN or detection.score > best[-1].score:

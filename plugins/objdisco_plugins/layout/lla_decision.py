@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from objdisco import Array, Dataset, Figure, Pipeline, Result
+from objdisco import Array, Dataset, Figure, Predictor, Result
 from objdisco_plugins.evaluators.ranking import RankingEvaluator
 from objdisco_plugins.layout.word_figure import words_figure
 
@@ -20,15 +20,15 @@ class LlaDecision(RankingEvaluator):
 
     name = "lla_decision"
 
-    def start(self, dataset: Dataset, pipeline: Pipeline) -> str | None:
-        self._decide: Any = getattr(pipeline.model, "decide_words", None)
+    def start(self, dataset: Dataset, predictor: Predictor) -> str | None:
+        self._decide: Any = getattr(getattr(predictor, "model", None), "decide_words", None)
         # Per image: its score, its words, and how many eq. 15 and eq. 16 would get right.
         self._words: list[tuple[float, int, int, int]] = []
-        return super().start(dataset, pipeline) if self._decide else "model=lla"
+        return super().start(dataset, predictor) if self._decide else "model=lla"
 
     def update(self, result: Result) -> None:
         super().update(result)
-        if result.truth.objects is not None:
+        if result.truth.objects is not None and not result.truth.partial:
             prediction, boxes = result.prediction, result.truth.boxes
             points = result.analysis.document.positions[:, None] * (prediction.width, prediction.height)
             inside = np.any(np.all((points >= boxes[:, :2]) & (points < boxes[:, 2:]), axis=2), axis=1)
