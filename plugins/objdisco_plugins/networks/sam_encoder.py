@@ -1,5 +1,6 @@
 """The graph of SAM 2's image encoder, a Hiera transformer, for square images of one size."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,8 @@ from objdisco import Array
 from objdisco_plugins.networks.graph import Graph
 from objdisco_plugins.networks.inputs import resized_positions
 from objdisco_plugins.networks.sam_weights import Layers
+
+_N_EXACT_STAGES = 2  # in 8 bits, these narrow stages would cause half of the error and save a tenth of the time
 
 
 def describe_encoder(graph: Graph, layers: Layers, config: Mapping[str, Any], size: int) -> dict[str, str]:
@@ -33,29 +36,34 @@ def describe_encoder(graph: Graph, layers: Layers, config: Mapping[str, Any], si
             is_global = index in config["global_attention_blocks"]
             window = side if is_global else config["window_size_per_stage"][stage - shrinks]
             n_heads = config["num_attention_heads_per_stage"][stage]
-            state = _block(graph, backbone / f"blocks.{index}", state, side, window, n_heads, shrinks)
+            state = _block(
+                graph, backbone / f"blocks.{index}", state, side, window, n_heads, shrinks, stage < _N_EXACT_STAGES
+            )
             side, index = side // (1 + shrinks), index + 1
         levels.append(state)
     return _neck(graph, layers, levels, size // 16)
 
 
-def _block(graph: Graph, layers: Layers, state: str, side: int, window: int, n_heads: int, shrinks: bool) -> str:
+def _block(
+    graph: Graph, layers: Layers, state: str, side: int, window: int, n_heads: int, shrinks: bool, exact: bool
+) -> str:
     """`state` is (1, side, side, width). A block that `shrinks` halves the side."""
+    linear = functools.partial(graph.linear, exact=exact)
     normal = graph.norm(state, layers.affine("layer_norm1"))
     if shrinks:
-        state = _pooled(graph, graph.linear(normal, layers.affine("proj")), side)
+        state = _pooled(graph, linear(normal, layers.affine("proj")), side)
     weight, bias = layers.affine("attn.qkv")
     # SAM pads before this layer. Padding with its bias afterwards is the same, and spares the padding's products.
-    parts = graph.split(graph.linear(normal, (weight, bias)), 3)
+    parts = graph.split(linear(normal, (weight, bias)), 3)
     biases, step = np.split(bias, 3), 1 + shrinks
     queries = _windows(
         graph, _pooled(graph, parts[0], side) if shrinks else parts[0], side // step, window // step, biases[0]
     )
     keys, values = (_windows(graph, parts[part], side, window, biases[part]) for part in (1, 2))
     mixed = _whole(graph, graph.attention(queries, keys, values, n_heads), side // step, window // step)
-    state = graph.add(graph.linear(mixed, layers.affine("attn.proj")), state)
-    hidden = graph.linear(graph.norm(state, layers.affine("layer_norm2")), layers.affine("mlp.proj_in"))
-    return graph.add(graph.linear(graph.gelu(hidden), layers.affine("mlp.proj_out")), state)
+    state = graph.add(linear(mixed, layers.affine("attn.proj")), state)
+    hidden = linear(graph.norm(state, layers.affine("layer_norm2")), layers.affine("mlp.proj_in"))
+    return graph.add(linear(graph.gelu(hidden), layers.affine("mlp.proj_out")), state)
 
 
 def _pooled(graph: Graph, value: str, side: int) -> str:
