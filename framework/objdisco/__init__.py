@@ -15,7 +15,18 @@ from objdisco.cli.options import options
 from objdisco.config.presets import preset
 from objdisco.data.compactness import topic_spread, weighted_moments
 from objdisco.data.corpus import Corpus, Document
-from objdisco.data.dataset import BACKGROUND, VOID, Box, ClassMask, Dataset, Sample, Source, TrueObject, Truth
+from objdisco.data.dataset import (
+    BACKGROUND,
+    VOID,
+    Box,
+    ClassMask,
+    Dataset,
+    Sample,
+    Source,
+    TrueObject,
+    Truth,
+    VideoFrame,
+)
 from objdisco.data.figures import Curve, Figure, plot_curves, subplots, topic_colours
 from objdisco.data.masks import (
     Rle,
@@ -38,9 +49,20 @@ from objdisco.engine.fit_context import FitContext
 from objdisco.engine.pipeline import Pipeline
 from objdisco.engine.stream import ImageStream
 from objdisco.hookspecs import hookimpl
-from objdisco.images.context import FeatureExtractor, ImageContext, resize_smooth
+from objdisco.images.bursts import burst_groups
+from objdisco.images.context import FeatureExtractor, ImageContext, resize_smooth, source_digest
 from objdisco.images.decoding import IMAGE_SUFFIXES, Header, Picture, load_image, read_header
-from objdisco.images.listing import existing_folder, find_files, find_images
+from objdisco.images.listing import (
+    Listing,
+    existing_folder,
+    file_of,
+    find_files,
+    find_images,
+    list_folder,
+    note_of,
+    source_of,
+)
+from objdisco.images.video import VIDEO_SUFFIXES
 from objdisco.runs.run import Job, Run
 from objdisco.runs.sweep import Sweep
 from objdisco.stages import (
@@ -67,6 +89,7 @@ __all__ = [
     "BACKGROUND",
     "DEFAULT_MIN_SCORE",
     "IMAGE_SUFFIXES",
+    "VIDEO_SUFFIXES",
     "VOID",
     "Analysis",
     "Array",
@@ -99,6 +122,7 @@ __all__ = [
     "Instance",
     "Job",
     "Labeller",
+    "Listing",
     "LocalStore",
     "Localization",
     "Localizer",
@@ -131,7 +155,9 @@ __all__ = [
     "TrueObject",
     "Truth",
     "UnreadableImageError",
+    "VideoFrame",
     "box_iou",
+    "burst_groups",
     "corrections_format",
     "decode_mask",
     "digest",
@@ -140,17 +166,20 @@ __all__ = [
     "encode_mask",
     "encode_window",
     "existing_folder",
+    "file_of",
     "find_files",
     "find_images",
     "fitted",
     "hookimpl",
     "kernel",
+    "list_folder",
     "load_image",
     "mark",
     "mask_area",
     "mask_box",
     "mlflow_environment",
     "non_maximum_suppression",
+    "note_of",
     "options",
     "plot_curves",
     "preset",
@@ -158,6 +187,8 @@ __all__ = [
     "resize_labels",
     "resize_smooth",
     "seeded_rng",
+    "source_digest",
+    "source_of",
     "subplots",
     "topic_colours",
     "topic_spread",

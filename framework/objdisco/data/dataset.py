@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -22,7 +22,20 @@ BACKGROUND = -2
 
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1 in 0-based pixels of the upright image, with the maximum exclusive."""
-Source = Path | Array
+
+
+@dataclass(frozen=True)
+class VideoFrame:
+    """The picture that a video shows `seconds` after its start. It is decoded when it is needed."""
+
+    path: Path
+    seconds: float
+
+    def __str__(self) -> str:
+        return f"{self.path} at {self.seconds:g} s"
+
+
+Source = Path | Array | VideoFrame
 """Where an image's pixels come from. `load_image` takes any of these."""
 
 
@@ -89,11 +102,17 @@ class Truth:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """`file_name` is relative to the data root, with forward slashes. `source` is a file or an array."""
+    """`file_name` is relative to the data root, with forward slashes. `coco_id` is the image's id in a COCO file."""
 
     file_name: str
     source: Source
     truth: Truth = field(default_factory=Truth)
+    coco_id: int | str | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        """A video frame's time."""
+        return self.source.seconds if isinstance(self.source, VideoFrame) else None
 
 
 @dataclass(frozen=True)
@@ -101,6 +120,7 @@ class Dataset:
     """Images to fit on and images to predict; they may be the same.
 
     `stuff` lists the classes that are not countable things, such as grass. `notes` are shown to the user.
+    `coco_categories` gives the class of each category id in the COCO file of the test images.
     """
 
     train: tuple[Sample, ...]
@@ -108,6 +128,7 @@ class Dataset:
     classes: tuple[str, ...] = ()
     stuff: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    coco_categories: Mapping[int | str, str] = field(default_factory=dict, hash=False)
 
     def keeping(self, classes: Collection[str] | None, background: str) -> Dataset:
         """Images labelled `background`, and objects and labels outside `classes`, become "no object"."""
@@ -125,4 +146,5 @@ class Dataset:
             return replace(sample, truth=replace(sample.truth, label=label, objects=objects))
 
         train, test = tuple(map(relabelled, self.train)), tuple(map(relabelled, self.test))
-        return Dataset(train, test, kept, tuple(name for name in self.stuff if name in kept), self.notes)
+        stuff = tuple(name for name in self.stuff if name in kept)
+        return replace(self, train=train, test=test, classes=kept, stuff=stuff)

@@ -16,8 +16,9 @@ from objdisco.base.aliases import Array
 from objdisco.base.components import Component
 from objdisco.base.errors import ObjdiscoError
 from objdisco.base.fingerprint import digest, fingerprint, seeded_rng
-from objdisco.data.dataset import Source
+from objdisco.data.dataset import Source, VideoFrame
 from objdisco.images.decoding import MAX_SIDE, decode, load_image, read_bytes
+from objdisco.images.video import video_digest
 
 T = TypeVar("T")
 
@@ -71,7 +72,7 @@ class ImageContext:
         """Raises `UnreadableImageError`. A file that the cache knows is not decoded until it is needed."""
         cache = cache or _KeepsNothing()
         data = read_bytes(source) if isinstance(source, Path) else b""
-        file_digest = digest(data if isinstance(source, Path) else source)
+        file_digest = digest(data) if isinstance(source, Path) else source_digest(source)
         decoded = []
 
         def identify() -> tuple[str, int, int]:
@@ -93,15 +94,16 @@ class ImageContext:
     def decode(self, max_side: int | None = None) -> Array:
         """(h, w, 3) uint8 RGB at the original's size, or reduced to `max_side`. Each call decodes the image again."""
         source = self.ref.source
-        if not isinstance(source, Path):
+        if isinstance(source, np.ndarray):
             return load_image(source, max_side).pixels
         try:
-            data = read_bytes(source)
+            data = read_bytes(source) if isinstance(source, Path) else b""
+            file_digest = digest(data) if isinstance(source, Path) else source_digest(source)
         except ObjdiscoError as error:
             raise ObjdiscoError(f"{source} went missing during the run: {error}") from None
-        if digest(data) != self.ref.file_digest:
+        if file_digest != self.ref.file_digest:
             raise ObjdiscoError(f"{source} changed during the run. Run the command again.")
-        return decode(data, source, max_side).pixels
+        return (decode(data, source, max_side) if isinstance(source, Path) else load_image(source, max_side)).pixels
 
     def shape_at(self, long_side: int) -> tuple[int, int]:
         """The (h, w) with the image's proportions and this longer side."""
@@ -130,6 +132,13 @@ class ImageContext:
             self._features[key] = self._cache.get_or_compute(section, key, lambda: extractor.extract(self))
         features: T = self._features[key]
         return features
+
+
+def source_digest(source: Source) -> str:
+    """A digest of the stored bytes, which needs no decoding. It is an `ImageRef`'s `file_digest`."""
+    if isinstance(source, VideoFrame):
+        return digest(video_digest(source.path), float(source.seconds))
+    return digest(read_bytes(source) if isinstance(source, Path) else source)
 
 
 def resize_smooth(values: Array, shape: tuple[int, int]) -> Array:

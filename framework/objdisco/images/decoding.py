@@ -1,13 +1,12 @@
-"""The one image loader: any supported file or array becomes upright 8-bit RGB."""
+"""The one image loader: any supported file, video frame or array becomes upright 8-bit sRGB."""
 
-import errno
 import functools
 import importlib.util
 import io
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,12 +15,18 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from objdisco.base.aliases import Array
 from objdisco.base.errors import ObjdiscoError, UnreadableImageError
+from objdisco.data.dataset import Source, VideoFrame
+from objdisco.images.deep_files import TIFF_STARTS, TiffFacts, deep_colour, deep_tiff, tiff_facts
+from objdisco.images.faults import MAX_PIXELS, decoding, reading, too_large
+from objdisco.images.levels import to_bytes
+from objdisco.images.pillow_settings import our_pillow_settings
+from objdisco.images.profiles import changes_colours, to_srgb
+from objdisco.images.video import read_frame, time_taken
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif", ".avif"}
     | {".heic", ".heif", ".pgm", ".ppm"}
 )
-MAX_PIXELS = 250_000_000
 MAX_FILE_BYTES = 2**30
 MAX_SIDE = 1024
 """Larger images are decoded at this size. No stage works at a finer one."""
@@ -29,9 +34,6 @@ MAX_SIDE = 1024
 # Pillow picks a decoder by content, and some of its others start outside programs.
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "AVIF", "PPM")
 _HEIC_BRANDS = (b"heic", b"heix", b"hevc", b"heim", b"heis", b"mif1", b"msf1")
-# Any other error is the drive's or the system's, and skipping on it would drop all the remaining images.
-_FAULTS_OF_ONE_FILE = (errno.ENOENT, errno.EACCES, errno.EPERM, errno.EISDIR, errno.ELOOP, errno.ENAMETOOLONG)
-_ALSO_WITHOUT_MEMORY = ("broken data stream", "could not create decoder")  # as libjpeg and libwebp fail
 _TRANSPOSES = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -41,15 +43,16 @@ _TRANSPOSES = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-Image.MAX_IMAGE_PIXELS = max(MAX_PIXELS, Image.MAX_IMAGE_PIXELS or 0)
-warnings.filterwarnings("ignore", module=r"PIL\.(Image|\w+ImagePlugin)$")  # about metadata that we do not use
 
 
 @dataclass(frozen=True)
 class Header:
     """`width` and `height` are the upright image's, and `orientation` is EXIF's, from 1 to 8.
 
-    A `plain` file is 8-bit grey or RGB with no EXIF, XMP or text, so every program shows the same picture.
+    With `as_stored`, the file holds upright 8-bit grey or sRGB, so its pixels without the metadata are those that
+    `load_image` gives. A `plain` file also has no EXIF, XMP or text, so every program shows the same picture.
+    `taken` is the camera's time, with a time zone only if the file states one. Of `n_pages`, the first is read.
+    A video's frame has the `format` VIDEO.
     """
 
     width: int
@@ -57,6 +60,9 @@ class Header:
     orientation: int
     format: str
     plain: bool
+    taken: datetime | None = None
+    n_pages: int = 1
+    as_stored: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,27 +74,29 @@ class Picture:
     height: int
 
 
-def load_image(source: Path | str | Array, max_side: int | None = MAX_SIDE) -> Picture:
-    """Decode a file, or take an (h, w), (h, w, 3) or (h, w, 4) array of uint8, uint16, or floats in 0-1."""
-    if isinstance(source, np.ndarray):
-        image = _from_array(source)
+def load_image(source: Source | str, max_side: int | None = MAX_SIDE) -> Picture:
+    """Decode a file or a video's frame, or take an (h, w), (h, w, 3) or (h, w, 4) array of integers or floats."""
+    if isinstance(source, np.ndarray | VideoFrame):
+        image = read_frame(source) if isinstance(source, VideoFrame) else _from_array(source)
         return _picture(image, image.size, max_side)
     return decode(read_bytes(Path(source)), Path(source), max_side)
 
 
 def upright_pixels(image: Image.Image) -> Array:
     """(h, w, 3) uint8 of an image that Pillow has opened."""
-    return np.asarray(_to_rgb(ImageOps.exif_transpose(image)))
+    return _picture(ImageOps.exif_transpose(image), image.size, None, image.info.get("icc_profile")).pixels
 
 
-def read_header(path: Path) -> Header:
+def read_header(source: Path | VideoFrame) -> Header:
     """Raises `UnreadableImageError`. A file whose header reads may still be damaged further on."""
-    with _reading(path), path.open("rb") as file, _decoding(path):
-        return _header(_open(file))
+    if isinstance(source, VideoFrame):
+        return Header(*read_frame(source).size, 1, "VIDEO", False, time_taken(source))
+    with reading(source), source.open("rb") as file, decoding(source), our_pillow_settings():
+        return _open(file)[1]
 
 
 def read_bytes(path: Path) -> bytes:
-    with _reading(path):
+    with reading(path):
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UnreadableImageError(f"larger than the limit of {MAX_FILE_BYTES // 2**30} GB")
         return path.read_bytes()
@@ -98,64 +106,53 @@ def decode(data: bytes, path: Path, max_side: int | None = MAX_SIDE) -> Picture:
     """`data` is the content of the file `path`."""
     if data.startswith(b"\xff\xd8"):
         data = data.rstrip(b"\0")  # a broken download leaves zeros, which a JPEG decoder takes for pixels
-    with _decoding(path):
-        image = _open(io.BytesIO(data))
-        header = _header(image)
-        if max_side and max(image.size) > max_side:
-            # A JPEG decodes at 1/2, 1/4 or 1/8 for a fraction of the time. The slack admits 4032 / 4.
-            image.draft(None, _fit(image.size, max_side * 15 // 16))
-        image.load()
-        if header.orientation in _TRANSPOSES and header.format != "TIFF":
+    with decoding(path), our_pillow_settings():
+        opened, header = _open(io.BytesIO(data))
+        if isinstance(opened, TiffFacts):
+            image, profile, is_upright = deep_tiff(data), opened.profile, False
+        else:
+            image, profile, is_upright = opened, opened.info.get("icc_profile"), header.format == "TIFF"
+            if max_side and max(image.size) > max_side:
+                # A JPEG decodes at 1/2, 1/4 or 1/8 for a fraction of the time. The slack admits 4032 / 4.
+                image.draft(None, _fit(image.size, max_side * 15 // 16))
+            image.load()
+            if _is_deep_png(data) and not image.mode.startswith("I"):
+                image = deep_colour(data)
+        if header.orientation in _TRANSPOSES and not is_upright:
             # Not ImageOps.exif_transpose, which rewrites the EXIF data and fails on some cameras' files.
             image = image.transpose(_TRANSPOSES[header.orientation])
-        return _picture(image, (header.width, header.height), max_side)
+        return _picture(image, (header.width, header.height), max_side, profile)
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if not path.parent.is_dir() or not any(path.parent.iterdir()):
-            raise ObjdiscoError(f"Cannot read {path}: its folder is gone. Was a drive removed?") from None
-        if error.errno not in _FAULTS_OF_ONE_FILE:
-            raise ObjdiscoError(f"Cannot read {path}: {error.strerror}. Check its drive.") from None
-        raise UnreadableImageError(f"cannot be read: {error.strerror}") from None
-
-
-@contextmanager
-def _decoding(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except UnreadableImageError:
-        raise
-    except Exception as error:  # decoders raise a dozen types for damaged files
-        if isinstance(error, MemoryError) or "out of memory" in str(error).lower():
-            raise ObjdiscoError(
-                f"Out of memory while decoding {path}. Use a smaller n_jobs or, if that image is very large, reduce it."
-            ) from None
-        doubt = ", or too large for the memory" if str(error).startswith(_ALSO_WITHOUT_MEMORY) else ""
-        raise UnreadableImageError(f"damaged{doubt}: {error}") from None
-
-
-def _open(file: BinaryIO) -> Image.Image:
-    start = file.read(12)
+def _open(file: BinaryIO) -> tuple[Image.Image | TiffFacts, Header]:
+    """The image as Pillow has opened it, or the facts of a TIFF whose samples are too deep for Pillow."""
+    start = file.read(32)
     if not start:
         raise UnreadableImageError("empty file")
+    tiff = tiff_facts(file) if start.startswith(TIFF_STARTS) else None
+    if tiff and tiff.is_deep:
+        if tiff.size[0] * tiff.size[1] > MAX_PIXELS:
+            raise too_large()
+        orientation = tiff.orientation if tiff.orientation in _TRANSPOSES else 1
+        size = tiff.size[::-1] if orientation >= 5 else tiff.size
+        return tiff, Header(*size, orientation, "TIFF", False, _taken(tiff.times), tiff.n_pages)
     formats: tuple[str, ...] = _FORMATS
-    if start[4:8] == b"ftyp" and start[8:] in _HEIC_BRANDS:
+    if start[4:8] == b"ftyp" and start[8:12] in _HEIC_BRANDS:
         _enable_heic()
         formats += ("HEIF",)
-    too_large = UnreadableImageError(f"larger than the limit of {MAX_PIXELS // 10**6} megapixels")
     try:
         image = Image.open(file, formats=formats)
     except UnidentifiedImageError:
         raise UnreadableImageError("not an image, or in a format that is not supported") from None
     except Image.DecompressionBombError:
-        raise too_large from None
+        raise too_large() from None
     if image.width * image.height > MAX_PIXELS:
-        raise too_large
-    return image
+        raise too_large()
+    return image, _header(image, tiff.n_pages if tiff else _n_frames(image), _is_deep_png(start))
+
+
+def _is_deep_png(start: bytes) -> bool:
+    return start.startswith(b"\x89PNG") and start[24] == 16
 
 
 @functools.cache
@@ -167,21 +164,44 @@ def _enable_heic() -> None:
     pillow_heif.register_heif_opener()
 
 
-def _header(image: Image.Image) -> Header:
+def _n_frames(image: Image.Image) -> int:
+    """A JPEG's further pictures are previews and depth maps."""
+    with suppress(Exception):  # damage after the first frame does not cost it
+        return 1 if image.format == "MPO" else int(getattr(image, "n_frames", 1))
+    return 1
+
+
+def _header(image: Image.Image, n_pages: int, is_deep: bool) -> Header:
     if image.format == "PNG":
         image.load()  # its EXIF data may follow the pixels
-    try:
+    exif, orientation, taken = Image.Exif(), 1, None
+    with suppress(Exception):  # viewers, too, show the pixels of a file with broken EXIF data
         exif = image.getexif()
         orientation = next((known for known in _TRANSPOSES if known == exif.get(ExifTags.Base.Orientation)), 1)
-    except Exception:  # viewers, too, show the pixels of a file with broken EXIF data
-        exif, orientation = Image.Exif(), 1
+        taken = _taken({**exif, **exif.get_ifd(ExifTags.IFD.Exif)})
     # Pillow turns a TIFF itself, and gives every other format as it is stored.
     size = image.size[::-1] if orientation >= 5 and image.format != "TIFF" else image.size
     has_metadata = bool(
         exif or getattr(image, "text", None) or image.info.keys() & {"exif", "xmp", "photoshop", "comment"}
     )
-    plain = image.mode in ("L", "RGB") and not image.has_transparency_data and not has_metadata
-    return Header(*size, orientation, str(image.format), plain)
+    as_stored = (
+        image.mode in ("L", "RGB")
+        and not (image.has_transparency_data or orientation != 1 or is_deep or n_pages > 1)
+        and not changes_colours(image.info.get("icc_profile"), image.mode)
+    )
+    return Header(*size, orientation, str(image.format), as_stored and not has_metadata, taken, n_pages, as_stored)
+
+
+def _taken(tags: Mapping[int, object]) -> datetime | None:
+    """EXIF's plain DateTime is that of the last edit, so it is not used."""
+    names = ExifTags.Base
+    time, offset = (str(tags.get(tag) or "").strip("\0 ") for tag in (names.DateTimeOriginal, names.OffsetTimeOriginal))
+    time = time or str(tags.get(names.DateTimeDigitized) or "").strip("\0 ")
+    time = time[:10].replace(":", "-").replace("/", "-") + time[10:]
+    for text in (time + offset, time):
+        with suppress(ValueError):
+            return datetime.fromisoformat(text)
+    return None
 
 
 def _fit(size: tuple[int, int], max_side: int) -> tuple[int, int]:
@@ -189,31 +209,23 @@ def _fit(size: tuple[int, int], max_side: int) -> tuple[int, int]:
     return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
 
 
-def _picture(image: Image.Image, size: tuple[int, int], max_side: int | None) -> Picture:
-    image = _to_rgb(image)
+def _picture(image: Image.Image, size: tuple[int, int], max_side: int | None, profile: bytes | None = None) -> Picture:
+    image = _opaque(image)
     if max_side and max(image.size) > max_side:
         image = image.resize(_fit(size, max_side), Image.Resampling.BOX)
-    return Picture(np.asarray(image), *size)
+    image = to_srgb(image, profile)
+    return Picture(np.asarray(image if image.mode == "RGB" else image.convert("RGB")), *size)
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
+def _opaque(image: Image.Image) -> Image.Image:
+    """The image in 8-bit grey, RGB or CMYK."""
     if image.mode.startswith(("I", "F")):
-        (bits, *_) = getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample, (16,))
-        image = Image.fromarray(_to_bytes(np.asarray(image), min(bits, 16)))
+        image = Image.fromarray(to_bytes(np.asarray(image)))
     if image.has_transparency_data:
-        layer = image if image.mode == "RGBA" else image.convert("RGBA")
-        image = Image.new("RGB", image.size, "white")
+        layer = image if image.mode in ("RGBA", "LA") else image.convert("RGBA")
+        image = Image.new(layer.mode[:-1], image.size, "white")
         image.paste(layer, mask=layer)
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _to_bytes(values: Array, bits: int = 16) -> Array:
-    """Deep samples scaled to 8 bits. Pillow's own conversion would clip them to white."""
-    if values.dtype.kind != "f" and values.min() >= 0 and values.max() < 2**bits:
-        return (values >> (bits - 8)).astype(np.uint8)
-    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
-    low, high = min(0.0, float(values.min())), max(1.0, float(values.max()))
-    return np.asarray(np.rint((values - low) * (255 / (high - low))), dtype=np.uint8)
+    return image if image.mode in ("L", "RGB", "CMYK") else image.convert("RGB")
 
 
 def _from_array(array: Array) -> Image.Image:
@@ -223,4 +235,4 @@ def _from_array(array: Array) -> Image.Image:
         raise ObjdiscoError(f"An image array must be (h, w), (h, w, 3) or (h, w, 4), not {array.shape}.")
     if array.dtype.kind in "iu" and array.dtype != np.uint16 and array.min() >= 0 and array.max() < 256:
         array = array.astype(np.uint8)
-    return Image.fromarray(array if array.dtype in (np.uint8, np.bool_) else _to_bytes(array))
+    return Image.fromarray(array if array.dtype in (np.uint8, np.bool_) else to_bytes(array))

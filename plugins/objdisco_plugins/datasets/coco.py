@@ -4,10 +4,10 @@ import functools
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from objdisco import Dataset, ObjdiscoError, Sample, existing_folder
+from objdisco import Dataset, ObjdiscoError, Sample, existing_folder, note_of
 from objdisco_plugins.datasets.class_names import look_alikes
 from objdisco_plugins.datasets.coco_file import CocoFile, ObjectsMask
-from objdisco_plugins.datasets.image_index import ImageIndex, note_of
+from objdisco_plugins.datasets.image_index import ImageIndex
 from objdisco_plugins.datasets.split_reader import Split, SplitReader
 
 

@@ -33,6 +33,7 @@ class Demo(DatasetReader):
     """
 
     name = "demo"
+    default_pipeline = "layout"
 
     n_images: PositiveInt = 120
     objects: tuple[Literal["astronaut", "cat", "cup"], ...] = ("astronaut",)

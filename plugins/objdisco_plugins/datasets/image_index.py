@@ -3,10 +3,9 @@
 import posixpath
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
 from pathlib import Path
 
-from objdisco import ObjdiscoError, find_images
+from objdisco import ObjdiscoError, list_folder
 
 
 def stem_of(name: str) -> str:
@@ -21,11 +20,12 @@ def normalised(name: str) -> str:
 class ImageIndex:
     """The images in and below `root`. Lookups give a name in `names`, or None, or a ValueError if it is in doubt."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        self.names = find_images(root)
+    def __init__(self, root: Path, every_seconds: float = 1.0) -> None:
+        listing = list_folder(root, every_seconds)
+        self.root, self.sources, self.notes = listing.root, listing.sources, listing.notes
+        self.names = list(self.sources)
         if not self.names:
-            raise ObjdiscoError(f"There is no image in or below '{root}'.")
+            raise ObjdiscoError(" ".join([f"There is no image in or below '{root}'.", *self.notes]))
         self._by_name: dict[str, list[str]] = defaultdict(list)
         self._by_stem: dict[str, list[str]] = defaultdict(list)
         self._by_last_part: dict[str, list[str]] = defaultdict(list)
@@ -53,9 +53,3 @@ def _only(wanted: str, found: list[str]) -> str | None:
     if len(found) > 1:
         raise ValueError(f"'{wanted}' could be '{found[0]}' or '{found[1]}'. Rename one of them")
     return found[0] if found else None
-
-
-def note_of(names: Iterable[str], what: str) -> list[str]:
-    """A note that counts `names` and gives the first, or no note if there are none."""
-    names = list(names)
-    return [f"{what}: {len(names)}, such as {names[0]}."] if names else []

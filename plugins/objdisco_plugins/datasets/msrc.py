@@ -20,9 +20,10 @@ from objdisco import (
     existing_folder,
     find_images,
     load_image,
+    note_of,
     seeded_rng,
 )
-from objdisco_plugins.datasets.image_index import ImageIndex, note_of, stem_of
+from objdisco_plugins.datasets.image_index import ImageIndex, stem_of
 from objdisco_plugins.datasets.split_reader import Split, SplitReader, listed_images
 
 # Horse and mountain are too rare to score, so they are void, as is usual.

@@ -19,10 +19,11 @@ from objdisco import (
     Truth,
     existing_folder,
     find_files,
+    note_of,
 )
 from objdisco_plugins.datasets.class_names import look_alikes
 from objdisco_plugins.datasets.frames import Frame
-from objdisco_plugins.datasets.image_index import ImageIndex, note_of, stem_of
+from objdisco_plugins.datasets.image_index import ImageIndex, stem_of
 from objdisco_plugins.datasets.split_reader import Split, SplitReader, listed_images
 from objdisco_plugins.datasets.text import at_line
 from objdisco_plugins.datasets.voc_annotations import read_2006, read_xml

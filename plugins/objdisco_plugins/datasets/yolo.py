@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from objdisco import Dataset, ObjdiscoError, Sample, Truth, existing_folder, find_files
+from objdisco import Dataset, ObjdiscoError, Sample, Truth, existing_folder, find_files, note_of
 from objdisco_plugins.datasets.class_names import class_name, look_alikes
-from objdisco_plugins.datasets.image_index import ImageIndex, normalised, note_of, stem_of
+from objdisco_plugins.datasets.image_index import ImageIndex, normalised, stem_of
 from objdisco_plugins.datasets.split_reader import Split, SplitReader, listed_images
 from objdisco_plugins.datasets.text import at_line, malformed, numbered_lines
 from objdisco_plugins.datasets.yolo_labels import Description, read_description, read_labels
