@@ -13,6 +13,7 @@ from objdisco.base.files import mark, whole_file, write_whole
 from objdisco.base.fingerprint import digest, seeded_rng
 from objdisco.cli.options import options
 from objdisco.config.presets import preset
+from objdisco.data.coco_records import coco_annotation, coco_box, coco_file
 from objdisco.data.compactness import topic_spread, weighted_moments
 from objdisco.data.corpus import Corpus, Document
 from objdisco.data.dataset import (
@@ -28,6 +29,7 @@ from objdisco.data.dataset import (
     VideoFrame,
 )
 from objdisco.data.figures import Curve, Figure, plot_curves, subplots, topic_colours
+from objdisco.data.mask_windows import decode_window
 from objdisco.data.masks import (
     Rle,
     box_iou,
@@ -63,6 +65,7 @@ from objdisco.images.listing import (
     source_of,
 )
 from objdisco.images.video import VIDEO_SUFFIXES
+from objdisco.runs.exporting import Contents, Export, export_formats, export_run, preview_export
 from objdisco.runs.run import Job, Run
 from objdisco.runs.sweep import Sweep
 from objdisco.stages import (
@@ -97,6 +100,7 @@ __all__ = [
     "ClassMask",
     "Command",
     "Component",
+    "Contents",
     "Corpus",
     "Corrections",
     "Curve",
@@ -110,6 +114,7 @@ __all__ = [
     "Document",
     "Evaluator",
     "Events",
+    "Export",
     "Exporter",
     "FeatureExtractor",
     "Figure",
@@ -158,14 +163,20 @@ __all__ = [
     "VideoFrame",
     "box_iou",
     "burst_groups",
+    "coco_annotation",
+    "coco_box",
+    "coco_file",
     "corrections_format",
     "decode_mask",
+    "decode_window",
     "digest",
     "distinct_boxes",
     "encode_box",
     "encode_mask",
     "encode_window",
     "existing_folder",
+    "export_formats",
+    "export_run",
     "file_of",
     "find_files",
     "find_images",
@@ -183,6 +194,7 @@ __all__ = [
     "options",
     "plot_curves",
     "preset",
+    "preview_export",
     "read_header",
     "resize_labels",
     "resize_smooth",

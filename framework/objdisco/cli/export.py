@@ -1,23 +1,31 @@
 """`objdisco export RUN [key=value ...]`: name a run's topics, and write its objects for other tools."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from objdisco.base.components import build
+from objdisco.base.components import convert, defaults_of
 from objdisco.base.errors import ObjdiscoError, unknown
 from objdisco.cli.arguments import plugin_files, text_list, value_of
 from objdisco.data.naming import renamed
 from objdisco.images.listing import existing_folder
 from objdisco.registry import Registry
-from objdisco.runs.exporting import Contents, write_export
+from objdisco.runs.exporting import (
+    Contents,
+    check_not_empty,
+    destination_of,
+    exporter_for,
+    without_changed_images,
+    write_export,
+)
 from objdisco.stages import Exporter
 from objdisco.storage.models import model_id, save_names, saved_topics
 from objdisco.storage.run_folder import RunFolder
 
-_KEYS = ("exporters", "min_score", "keep", "names", "model_id", "out", "data.root", "plugins")
+_SHARED = ("min_score", "keep", "empty_images")
+"""Each is given to every format that has such a parameter."""
+_KEYS = ("exporters", *_SHARED, "names", "model_id", "out", "data.root", "skip_changed", "plugins")
 _USAGE = (
     "Usage: objdisco export RUN [exporters=[yolo,coco]] [min_score=0.5] [names.topic_3=cow] [keep=[cow]] [out=PATH]"
 )
@@ -33,40 +41,52 @@ def export(arguments: Sequence[str]) -> int:
             raise unknown("key", key, [*_KEYS, "names.TOPIC", "exporter.NAME.PARAMETER"])
     run = replace(RunFolder.open(Path(arguments[0]).expanduser()), plugins=plugin_files(overrides))
     if "data.root" in given:
-        run = replace(run, sources=existing_folder(Path(given["data.root"]).expanduser()))
-    exporters = _exporters(given, overrides, Registry(run.plugins))
-    destinations = [_destination(run, exporter.name, given.get("out")) for exporter in exporters]
+        root = Path(given["data.root"]).expanduser()
+        run = replace(run, sources=root.absolute() if root.is_file() else existing_folder(root))
+    exporters = _exporters(run, given, overrides)
+    destinations = [destination_of(run, exporter.name, given.get("out")) for exporter in exporters]
+    if "skip_changed" in given and convert("skip_changed", value_of(overrides, "skip_changed"), bool):
+        run = without_changed_images(run)
 
     before, names = run.topic_set().names, _names(run, given)
     run = replace(run, names=names)
     for exporter in exporters:  # every choice is checked before anything is written
-        _check_not_empty(exporter, run)
+        check_not_empty(exporter, run)
     if names != before:
-        save_names(run.model, names)
-        changes = ", ".join(f"{old} to {new}" for old, new in zip(before, names, strict=True) if old != new)
-        _say(f"Renamed {changes}. {run.model} keeps the names.")
+        _save_names(run, before, names)
+    if run.corrections:
+        threshold = "" if "min_score" in given else ", and the threshold,"
+        _say(f"The corrections{threshold} from the review app are applied.")
     previous = None
     for exporter, destination in zip(exporters, destinations, strict=True):
-        summary = _summary(write_export(exporter, run, destination), exporter.min_score)
+        written = write_export(exporter, run, destination)
+        summary = _summary(written.contents, exporter.min_score)
         if summary != previous:
             _say(previous := summary)
         _say(f"  {exporter.name:<6} {destination}")
+        for line in (written.contents.summary() + _hint(exporter, written.contents), *written.notes):
+            _say(f"         {line}")
     return 0
 
 
-def _exporters(given: dict[str, str], overrides: Sequence[str], registry: Registry) -> list[Exporter]:
+def _exporters(run: RunFolder, given: dict[str, str], overrides: Sequence[str]) -> list[Exporter]:
     def value(key: str) -> Any:
         return _texts(key, given[key]) if key.rpartition(".")[2] == "keep" else value_of(overrides, key)
 
-    shared: dict[str, Any] = {key: value(key) for key in ("min_score", "keep") if key in given}
-    parameters = {name: dict(shared) for name in registry.names("exporter")}
+    registry = Registry(run.plugins)
+    parameters = {
+        name: {
+            key: value(key) for key in _SHARED if key in given and key in defaults_of(registry.get("exporter", name))
+        }
+        for name in registry.names("exporter")
+    }
     for key in given:
         if key.startswith("exporter."):
             name, _, parameter = key.removeprefix("exporter.").partition(".")
             registry.get("exporter", name)
             parameters[name][parameter] = value(key)
     names = _texts("exporters", given["exporters"]) if "exporters" in given else list(parameters)
-    return [build(registry.get("exporter", name), parameters[name]) for name in dict.fromkeys(names)]
+    return [exporter_for(run, name, parameters.get(name, {})) for name in dict.fromkeys(names)]
 
 
 def _names(run: RunFolder, given: dict[str, str]) -> tuple[str, ...]:
@@ -74,35 +94,38 @@ def _names(run: RunFolder, given: dict[str, str]) -> tuple[str, ...]:
     names, owner = run.topic_set().names, given.get("model_id", "")
     if "names" in given:
         other = existing_folder(Path(given["names"]).expanduser(), "names")
-        other = other / "model" if (other / "model").is_dir() else other
-        names, owner = saved_topics(other).names, model_id(other)
-    if not run.model_id().startswith(owner):
+        is_run = (other / "model").is_dir()
+        owner, taken = _fitted_topics(RunFolder(other)) if is_run else (model_id(other), saved_topics(other).names)
+        names = (*taken, *names[len(taken) :])
+    if not (own := _fitted_topics(run)[0]).startswith(owner):
         raise ObjdiscoError(
-            f"These names belong to the fitted model {owner[:8]}, but '{run.path}' comes from {run.model_id()[:8]}, "
-            "whose topics differ. Name them from its own report."
+            f"These names belong to the fitted model {owner[:8]}, but '{run.path}' comes from {own[:8]}, "
+            "whose topics differ. Name them in its own review."
         )
     changes = {key.removeprefix("names."): name for key, name in given.items() if key.startswith("names.")}
     return renamed(names, changes)
 
 
-def _check_not_empty(exporter: Exporter, run: RunFolder) -> None:
-    selection = exporter.select(run)
-    if any(image.detections for image in selection):
-        return
-    scores = (found.score for image in run.images() for found in image.detections if found.topic in selection.class_of)
-    if (best := max(scores, default=None)) is None:
-        raise ObjdiscoError(f"'{run.path}' has no objects of {', '.join(selection.classes) or 'any topic'} to export.")
-    raise ObjdiscoError(f"No object scores min_score={exporter.min_score:g} or more. The best scores {best:.3g}.")
+def _fitted_topics(run: RunFolder) -> tuple[str, tuple[str, ...]]:
+    """The model that made the run's predictions, and its topics' names. The review app may have replaced it since."""
+    names = run.topic_set().names
+    if run.corrections:
+        return run.corrections.header.model_id, names[: len(run.corrections.header.kinds)]
+    return run.model_id(), names
 
 
-def _destination(run: RunFolder, name: str, out: str | None) -> Path:
-    """An earlier export may have been corrected by hand, so none is ever replaced."""
-    if not out:
-        folders = (run.path / "exports" / (f"{name}_{number}" if number > 1 else name) for number in itertools.count(1))
-        return next(folder for folder in folders if not folder.exists())
-    if (folder := Path(out).expanduser() / name).exists():
-        raise ObjdiscoError(f"out: '{folder}' already exists. Choose a new folder, or delete that one.")
-    return folder
+def _save_names(run: RunFolder, before: Sequence[str], names: tuple[str, ...]) -> None:
+    if run.corrections:
+        run.corrections.rename(names)
+    else:
+        save_names(run.model, names)
+    changes = ", ".join(f"{old} to {new}" for old, new in zip(before, names, strict=True) if old != new)
+    _say(f"Renamed {changes}. {run.model} keeps the names.")
+
+
+def _hint(exporter: Exporter, contents: Contents) -> str:
+    can_ask = contents.n_left_out and "empty_images" in defaults_of(type(exporter))
+    return " They may hold objects that were missed; empty_images=true writes them as negatives." if can_ask else ""
 
 
 def _unquoted(value: str) -> str:

@@ -11,7 +11,8 @@ from objdisco.base.aliases import Array
 from objdisco.base.errors import ObjdiscoError
 from objdisco.data.prediction import Detection
 
-FIRST_LINE = '{"info": {"description": "objdisco predictions"},\n'
+DESCRIPTION = "objdisco predictions"
+_FIRST_LINE = f'{{"info": {{"description": "{DESCRIPTION}"}},\n'
 """It begins a file that has a record on each line, in the order of the images."""
 
 
@@ -66,7 +67,7 @@ def _detection(record: dict[str, Any]) -> Detection:
 
 def _records(path: Path, key: str, order: str) -> Iterator[dict[str, Any]]:
     with path.open(encoding="utf-8") as lines:
-        if lines.readline() != FIRST_LINE:  # another program has saved it
+        if lines.readline() != _FIRST_LINE:  # another program has saved it
             yield from sorted(json.loads(path.read_bytes())[key], key=lambda record: record[order])
             return
         if f'"{key}": [\n' in lines:

@@ -1,14 +1,13 @@
 """Writes predictions as they come: a label map per image, and the COCO file."""
 
-import json
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 
+from objdisco.data.coco_records import coco_file
+from objdisco.data.dataset import VideoFrame
 from objdisco.data.prediction import Result
 from objdisco.data.topics import TopicSet
-from objdisco.storage.prediction_reader import FIRST_LINE
-from objdisco.storage.run_folder import STAGED_PREDICTIONS, RunFolder
+from objdisco.storage.prediction_reader import DESCRIPTION
+from objdisco.storage.run_folder import DIGESTS, STAGED_PREDICTIONS, RunFolder
 
 
 def write_predictions(results: Iterable[Result], topic_set: TopicSet, folder: RunFolder) -> Iterator[Result]:
@@ -17,17 +16,14 @@ def write_predictions(results: Iterable[Result], topic_set: TopicSet, folder: Ru
         {"id": topic + 1, "name": name, "isthing": int(topic_set.is_thing[topic])}
         for topic, name in enumerate(topic_set.names)
     ]
-    with (
-        (folder.path / STAGED_PREDICTIONS).open("w", encoding="ascii") as file,
-        tempfile.TemporaryFile("w+", encoding="ascii", dir=folder.path) as annotations,
-    ):
-        file.write(f'{FIRST_LINE}"categories": {json.dumps(categories)},\n"images": [')
-        n_objects = 0
+    digests = {}
+    with coco_file(folder.path / STAGED_PREDICTIONS, DESCRIPTION, categories) as coco:
         for image_id, result in enumerate(results, start=1):
-            prediction = result.prediction
+            prediction, ref = result.prediction, result.analysis.image.ref
             path = folder.label_map(result.file_name)
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(prediction.label_png)
+            digests[result.file_name] = {"file": ref.file_digest, "pixels": ref.digest}
             image = {
                 "id": image_id,
                 "file_name": result.file_name,
@@ -37,28 +33,10 @@ def write_predictions(results: Iterable[Result], topic_set: TopicSet, folder: Ru
                 "topic": prediction.topic + 1,
                 "checked": prediction.checked,
             }
-            file.write(_element(image, image_id))
+            if isinstance(ref.source, VideoFrame):
+                image["seconds"] = ref.source.seconds
+            coco.add_image(image)
             for detection in prediction.detections:
-                n_objects += 1
-                x0, y0, x1, y1 = detection.box
-                annotation = {
-                    "id": n_objects,
-                    "image_id": image_id,
-                    "category_id": detection.topic + 1,
-                    "score": detection.score,
-                    "source": detection.source,
-                    "area": detection.area,
-                    "iscrowd": 0,
-                    "bbox": [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)],
-                    "segmentation": detection.rle,
-                }
-                annotations.write(_element(annotation, n_objects))
+                coco.add_object(detection, image_id, detection.topic + 1)
             yield result
-        file.write('\n],\n"annotations": [')
-        annotations.seek(0)
-        shutil.copyfileobj(annotations, file)
-        file.write("\n]}\n")
-
-
-def _element(record: Mapping[str, object], number: int) -> str:
-    return ("\n" if number == 1 else ",\n") + json.dumps(record, allow_nan=False)
+    folder.write_json(DIGESTS, digests)

@@ -1,65 +1,89 @@
 """COCO JSON."""
 
-import json
-from collections.abc import Iterable, Iterator
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TextIO
+from typing import Literal
 
-from objdisco import Detection, Exporter, RunFolder, Selection
-from objdisco_plugins.numerics.outlines import outlines
-
-_POLYGON_TOLERANCE = 0.002  # of the longer side
+from objdisco import Detection, PredictedImage, RunFolder, coco_file, read_header
+from objdisco_plugins.exporters.copies import Copies, unchanged_source
+from objdisco_plugins.exporters.dataset import DatasetExporter
+from objdisco_plugins.exporters.file_names import folded, is_legal, split_name
+from objdisco_plugins.numerics.outlines import editable_polygons
 
 
 @dataclass(kw_only=True)
-class CocoExporter(Exporter):
-    """annotations.json, which names the images as the run does. Polygons can be edited, but lose a mask's holes."""
+class CocoExporter(DatasetExporter):
+    """COCO JSON with masks, and the images; for CVAT, FiftyOne and most trainers.
+
+    `images/` has the layout of the run's folder of images. With `copy_images=false` it is not written.
+    """
 
     name = "coco"
 
     masks: Literal["rle", "polygons", "none"] = "rle"
+    copy_images: bool = True
 
     def export(self, run: RunFolder, destination: Path) -> None:
-        selection = self.select(run)
-        info = {"description": f"Model-labelled by objdisco, at a score of {self.min_score:g} or more"}
+        selection, copies = self.select(run), Copies(run, destination)
         categories = [{"id": index + 1, "name": name} for index, name in enumerate(selection.classes)]
-        images = (
-            {"id": image.id, "file_name": image.file_name, "width": image.width, "height": image.height}
-            for image in run.images()
-        )
-        destination.mkdir(parents=True, exist_ok=True)
-        with (destination / "annotations.json").open("w", encoding="ascii") as file:
-            file.write(f'{{"info": {json.dumps(info)},\n"licenses": []')
-            _write_list(file, "categories", categories)
-            _write_list(file, "images", images)
-            _write_list(file, "annotations", self._annotations(selection))
-            file.write("}\n")
-
-    def _annotations(self, selection: Selection) -> Iterator[dict[str, Any]]:
-        found = ((image.id, detection) for image in selection for detection in image.detections)
-        for number, (image_id, detection) in enumerate(found, start=1):
-            x0, y0, x1, y1 = detection.box
-            yield {
-                "id": number,
-                "image_id": image_id,
-                "category_id": selection.class_of[detection.topic] + 1,
-                "score": detection.score,
-                "area": detection.area,
-                "iscrowd": 0,
-                "bbox": [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)],
-                "segmentation": self._segmentation(detection),
-            }
+        names = _CopyNames(run, copies)
+        turned = []
+        with coco_file(destination / "annotations.json", self.description, categories, licenses=[]) as coco:
+            for image in selection:
+                file_name = image.file_name
+                if self.copy_images:
+                    file_name = names.of(image)
+                    copies.save(image, f"images/{file_name}")
+                elif _needs_copy(run, image):
+                    turned.append(file_name)
+                record = {"id": image.id, "file_name": file_name, "width": image.width, "height": image.height}
+                time = {} if image.seconds is None else {"seconds": image.seconds}
+                coco.add_image({**record, "checked": image.checked, **time})
+                for found in image.detections:
+                    category = selection.class_of[found.topic] + 1
+                    coco.add_object(found, image.id, category, segmentation=self._segmentation(found))
+        # CVAT looks for an archive's labels only under this name.
+        (destination / "annotations").mkdir()
+        shutil.copyfile(destination / "annotations.json", destination / "annotations/instances_default.json")
+        copies.finish(*_note_on_originals(turned))
 
     def _segmentation(self, detection: Detection) -> object:
         if self.masks != "polygons":
             return detection.rle if self.masks == "rle" else []
-        polygons = outlines(detection.mask, max(0.75, _POLYGON_TOLERANCE * max(detection.rle["size"])))
-        return [(polygon + 0.5).ravel().tolist() for polygon in polygons]
+        return [polygon.ravel().tolist() for polygon in editable_polygons(detection.rle)]
 
 
-def _write_list(file: TextIO, key: str, records: Iterable[object]) -> None:
-    file.write(f',\n"{key}": [')
-    for index, record in enumerate(records):
-        file.write(f"{',' if index else ''}\n{json.dumps(record)}")
-    file.write("\n]")
+class _CopyNames:
+    """A copy has the name that the run knows it by, so that the labels also fit the original folder."""
+
+    def __init__(self, run: RunFolder, copies: Copies) -> None:
+        self._copies = copies
+        self._originals = {folded(image.file_name): image.file_name for image in run.original_images()}
+        self._used: set[str] = set()
+
+    def of(self, image: PredictedImage) -> str:
+        folder, stem, _ = split_name(image.file_name)
+        suffix = self._copies.suffix(image)
+        if not all(map(is_legal, (folder + stem).split("/"))):
+            folder, stem = "", self._copies.stem(image)
+        name, number = folder + stem + suffix, 1
+        while folded(name) in self._used or self._originals.get(folded(name), image.file_name) != image.file_name:
+            number += 1
+            name = f"{folder}{stem}_{number}{suffix}"
+        self._used.add(folded(name))
+        return name
+
+
+def _needs_copy(run: RunFolder, image: PredictedImage) -> bool:
+    source = unchanged_source(run, image)
+    return not isinstance(source, Path) or read_header(source).orientation != 1
+
+
+def _note_on_originals(names: list[str]) -> list[str]:
+    if not names:
+        return []
+    return [
+        f"Images that are video frames, or that EXIF turns: {len(names)}, such as {names[0]}. Tools such as "
+        "torchvision cannot read those rightly without the copies that copy_images=true writes."
+    ]

@@ -1,71 +1,127 @@
-"""Copies of a run's images under flat, unique names, upright and without metadata."""
+"""Copies of a run's images that every program shows alike: upright, 8-bit sRGB, and without metadata."""
 
-import re
-import shutil
-import unicodedata
-from collections.abc import Iterator
+import json
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 from PIL import Image
 
-from objdisco import Array, ObjdiscoError, PredictedImage, RunFolder, load_image, read_header
+from objdisco import Array, ObjdiscoError, PredictedImage, RunFolder, Source, load_image, read_header
+from objdisco_plugins.exporters.file_names import flat_stems, split_name
+from objdisco_plugins.exporters.metadata import bare_jpeg, bare_png
 
-_MAX_STEM_BYTES = 120
-_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
-_LOSSLESS = ("PNG", "BMP", "TIFF", "GIF", "PPM")
+_FORMATS = {
+    **dict.fromkeys((".jpg", ".jpeg"), "JPEG"),
+    **dict.fromkeys((".tif", ".tiff"), "TIFF"),
+    ".png": "PNG",
+    ".bmp": "BMP",
+    ".webp": "WEBP",
+}
+_OPTIONS: dict[str, dict[str, object]] = {
+    "JPEG": {"quality": 95},
+    "PNG": {"compress_level": 1},
+    "WEBP": {"lossless": True, "method": 0, "quality": 0},
+}
+_LOSSY = (".jpg", ".jpeg", ".jpe", ".jfif", ".avif", ".heic", ".heif")
+_WITHOUT_METADATA = {"JPEG": bare_jpeg, "PNG": bare_png}
 
 
-class UniqueNames:
-    """Names that every file system takes, and that differ also where case and accents' encoding are ignored."""
+class Copies:
+    """Writes the pictures of one export, and keeps the record of where each came from.
 
-    def __init__(self) -> None:
-        self._taken: set[str] = set()
+    A copy keeps its suffix if that is among `suffixes`, and otherwise becomes a JPEG or a PNG.
+    """
 
-    def of(self, text: str) -> str:
-        safe = re.sub(r"[^\w-]+", "_", unicodedata.normalize("NFC", text)).lstrip("-")
-        safe = safe.encode()[-_MAX_STEM_BYTES:].decode(errors="ignore")
-        name = safe = f"_{safe}" if not safe or _WINDOWS_DEVICES.fullmatch(safe) else safe
-        number = 1
-        while name.casefold() in self._taken:
-            number += 1
-            name = f"{safe}_{number}"
-        self._taken.add(name.casefold())
-        return name
+    def __init__(self, run: RunFolder, destination: Path, suffixes: Collection[str] = tuple(_FORMATS)) -> None:
+        self._run, self._destination, self._suffixes = run, destination, suffixes
+        self._sources: dict[str, str] = {}
+        self._seconds: dict[str, float] = {}
+        destination.mkdir(parents=True, exist_ok=True)
+
+    @cached_property
+    def _stems(self) -> dict[str, str]:
+        """Of all the run's images, so that a copy has one name in every export, and never that of another image."""
+        return flat_stems(image.file_name for image in self._run.original_images())
 
     def stem(self, image: PredictedImage) -> str:
-        """`a/b.jpg` gives `a_b`."""
-        return self.of(image.file_name.rpartition(".")[0] or image.file_name)
+        return self._stems[image.file_name]
+
+    def suffix(self, image: PredictedImage) -> str:
+        own = split_name(image.file_name)[2]
+        if own.lower() in self._suffixes:
+            return own
+        return ".jpg" if own.lower() in _LOSSY else ".png"
+
+    def name(self, image: PredictedImage) -> str:
+        return self.stem(image) + self.suffix(image)
+
+    def save(self, image: PredictedImage, place: str) -> None:
+        """Copy the picture to `place` in the export. Where it can be, it is not compressed again."""
+        path, source = self.add(image, place), unchanged_source(self._run, image)
+        with _reading(self._run, image):
+            if bare := _bare_file(source, _FORMATS[path.suffix.lower()]):
+                path.write_bytes(bare)
+            else:
+                save_pixels(load_image(source, max_side=None).pixels, path)
+
+    def add(self, image: PredictedImage, place: str) -> Path:
+        """Record that the file at `place` in the export shows this image. Returns its path."""
+        self._sources[place] = image.file_name
+        if image.seconds is not None:
+            self._seconds[place] = image.seconds
+        path = self._destination / place
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def finish(self, *notes: str) -> None:
+        write_record(self._destination, notes, images=self._sources, seconds=self._seconds)
+
+
+def write_record(destination: Path, notes: Collection[str], **fields: object) -> None:
+    """The exporter's part of `export.json`."""
+    (destination / "export.json").write_text(json.dumps({"notes": list(notes), **fields}), encoding="ascii")
+
+
+def located_source(run: RunFolder, image: PredictedImage) -> Source:
+    with _reading(run, image):
+        return run.source(image.file_name)
+
+
+def unchanged_source(run: RunFolder, image: PredictedImage) -> Source:
+    with _reading(run, image):
+        change = run.picture_change(image)
+    refuse_change(run, image, change)
+    return run.source(image.file_name)
+
+
+def refuse_change(run: RunFolder, image: PredictedImage, change: str | None) -> None:
+    if change:
+        raise ObjdiscoError(
+            f"Cannot export the image '{image.file_name}' of '{run.path}': {change}, so its objects may no longer "
+            "fit. Put the old picture back, make a new run, or add skip_changed=true to leave such pictures out."
+        )
 
 
 def pixels_of(run: RunFolder, image: PredictedImage) -> Array:
     """At full size."""
+    source = unchanged_source(run, image)
     with _reading(run, image):
-        picture = load_image(run.source(image.file_name), max_side=None)
-        if (picture.width, picture.height) != (image.width, image.height):
-            raise ObjdiscoError("its size has changed since the run")
-    return picture.pixels
-
-
-def save_copy(run: RunFolder, image: PredictedImage, folder: Path, stem: str, only_jpeg: bool = False) -> str:
-    """Returns the new file's name. A plain JPEG or PNG keeps its bytes."""
-    kind, plain = "PNG", False
-    with _reading(run, image):
-        if isinstance(source := run.source(image.file_name), Path):
-            header = read_header(source)
-            kind, plain = header.format, header.plain and (header.width, header.height) == (image.width, image.height)
-    target = "PNG" if kind in _LOSSLESS and not only_jpeg else "JPEG"
-    path = folder / f"{stem}.{'png' if target == 'PNG' else 'jpg'}"
-    folder.mkdir(parents=True, exist_ok=True)
-    if plain and kind == target:
-        shutil.copyfile(str(source), path)
-    else:
-        save_pixels(pixels_of(run, image), path)
-    return path.name
+        return load_image(source, max_side=None).pixels
 
 
 def save_pixels(pixels: Array, path: Path) -> None:
-    Image.fromarray(pixels).save(path, quality=95, compress_level=1)
+    kind = _FORMATS[path.suffix.lower()]
+    Image.fromarray(pixels).save(path, kind, **_OPTIONS.get(kind, {}))
+
+
+def _bare_file(source: Source, kind: str) -> bytes | None:
+    if isinstance(source, Path) and kind in _WITHOUT_METADATA:
+        header = read_header(source)
+        if header.as_stored and header.format == kind:
+            return _WITHOUT_METADATA[kind](source.read_bytes())
+    return None
 
 
 @contextmanager
@@ -75,5 +131,5 @@ def _reading(run: RunFolder, image: PredictedImage) -> Iterator[None]:
     except ObjdiscoError as error:
         raise ObjdiscoError(
             f"Cannot export the image '{image.file_name}' of '{run.path}': {str(error).rstrip('.')}. "
-            "If the images have moved, add data.root=FOLDER."
+            "If the images have moved, add data.root=FOLDER. To leave out those that are gone, add skip_changed=true."
         ) from None

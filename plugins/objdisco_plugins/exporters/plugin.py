@@ -3,6 +3,8 @@
 from objdisco import Exporter, hookimpl
 from objdisco_plugins.exporters.coco import CocoExporter
 from objdisco_plugins.exporters.crops import CropsExporter
+from objdisco_plugins.exporters.folders import FoldersExporter
+from objdisco_plugins.exporters.label_studio import LabelStudioExporter
 from objdisco_plugins.exporters.tables import CsvExporter
 from objdisco_plugins.exporters.voc import VocExporter
 from objdisco_plugins.exporters.yolo import YoloExporter
@@ -10,4 +12,4 @@ from objdisco_plugins.exporters.yolo import YoloExporter
 
 @hookimpl
 def objdisco_exporters() -> list[type[Exporter]]:
-    return [CocoExporter, YoloExporter, VocExporter, CsvExporter, CropsExporter]
+    return [CocoExporter, YoloExporter, VocExporter, LabelStudioExporter, CsvExporter, CropsExporter, FoldersExporter]

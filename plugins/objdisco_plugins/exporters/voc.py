@@ -1,30 +1,31 @@
 """PASCAL VOC."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from objdisco import Exporter, RunFolder
-from objdisco_plugins.exporters.copies import UniqueNames, save_copy
+from objdisco import RunFolder, topic_colours
+from objdisco_plugins.exporters.copies import Copies
+from objdisco_plugins.exporters.dataset import DatasetExporter
 
 
 @dataclass(kw_only=True)
-class VocExporter(Exporter):
-    """JPEGImages/, Annotations/ and ImageSets/Main/default.txt."""
+class VocExporter(DatasetExporter):
+    """PASCAL VOC: an XML file of boxes for each image, and the images as JPEG."""
 
     name = "voc"
 
     def export(self, run: RunFolder, destination: Path) -> None:
-        selection, stems = self.select(run), UniqueNames()
+        selection, copies = self.select(run), Copies(run, destination)
         for folder in ("Annotations", "ImageSets/Main"):
             (destination / folder).mkdir(parents=True, exist_ok=True)
         with (destination / "ImageSets/Main/default.txt").open("w", encoding="utf-8") as listing:
             for image in selection:
-                stem = stems.stem(image)
+                stem = copies.stem(image)
                 root = ElementTree.Element("annotation")
-                file_name = save_copy(run, image, destination / "JPEGImages", stem, only_jpeg=True)
-                _fill(root, {"folder": "JPEGImages", "filename": file_name})
+                copies.save(image, f"JPEGImages/{stem}.jpg")
+                _fill(root, {"folder": "JPEGImages", "filename": f"{stem}.jpg"})
                 _fill(ElementTree.SubElement(root, "size"), {"width": image.width, "height": image.height, "depth": 3})
                 for detection in image.detections:
                     item = ElementTree.SubElement(root, "object")
@@ -38,6 +39,15 @@ class VocExporter(Exporter):
                 ElementTree.indent(root)
                 ElementTree.ElementTree(root).write(destination / "Annotations" / f"{stem}.xml", "utf-8")
                 listing.write(f"{stem}\n")
+        (destination / "labelmap.txt").write_bytes(_label_map(selection.classes).encode())
+        copies.finish()
+
+
+def _label_map(classes: Sequence[str]) -> str:
+    """Without this file, CVAT takes the classes for VOC's own twenty."""
+    colours = (",".join(map(str, colour)) for colour in topic_colours(len(classes)).tolist())
+    lines = (f"{name}:{colour}::\n" for name, colour in zip(classes, colours, strict=False))
+    return "# label:color_rgb:parts:actions\n" + "".join(lines)
 
 
 def _fill(parent: ElementTree.Element, children: Mapping[str, object]) -> None:

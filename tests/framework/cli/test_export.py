@@ -104,7 +104,7 @@ def test_moved_or_changed_images_leave_no_partial_export(tmp_path, capsys):
     assert command("export", run, "exporters=[yolo]") == 1
     assert "add data.root=FOLDER" in capsys.readouterr().err
     assert command("export", run, "exporters=[yolo]", f"data.root={moved}") == 0
-    assert len(find_images(run / "exports/yolo")) == 7
+    assert len(find_images(run / "exports/yolo")) == 3
     save(moved / "turned.png", scene(size=(40, 30)))
     assert command("export", run, "exporters=[voc]", f"data.root={moved}") == 1
     assert "size has changed" in capsys.readouterr().err
@@ -127,7 +127,7 @@ def test_exporters_run_with_the_run(original, tmp_path):
     arguments = ("exporters=[csv,yolo]", "exporter.csv.min_score=0", "exporter.csv.keep=[topic_3]")
     run = known_run(original.parent / "photos", tmp_path / "run", *arguments)
     assert json.loads((run / "exports/csv/export.json").read_text())["objects"] == {"topic_3": 1}
-    assert len(find_images(run / "exports/yolo")) == 7
+    assert len(find_images(run / "exports/yolo")) == 3
 
 
 def test_a_data_set_of_arrays_gets_a_report_and_exports(tmp_path):

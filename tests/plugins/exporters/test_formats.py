@@ -13,7 +13,7 @@ from objdisco import PredictedImage, find_images
 from objdisco_plugins.datasets.coco import Coco
 from objdisco_plugins.datasets.voc import Voc
 from objdisco_plugins.datasets.yolo import Yolo
-from objdisco_plugins.exporters.copies import UniqueNames
+from objdisco_plugins.exporters.file_names import UniqueNames
 
 GOAT = "chèvre <&>/x"
 EXPECTED = sorted(
@@ -31,7 +31,7 @@ def exports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("formats")
     run = known_run(farm(folder / "photos"), folder / "run")
     names = ("names.topic_1=cow", f"names.topic_2={GOAT}", "keep=[topic_1,topic_2]", "exporter.yolo.val_fraction=0.4")
-    assert command("export", run, *names, f"out={folder}") == 0
+    assert command("export", run, *names, "empty_images=true", f"out={folder}") == 0
     assert command("export", run, "exporters=[coco]", "exporter.coco.masks=polygons", f"out={folder / 'p'}") == 0
     return folder
 
@@ -69,7 +69,7 @@ def test_our_readers_get_the_same_boxes_back(exports):
         assert sorted(boxes_of(reader.load()).values()) == EXPECTED
 
 
-@pytest.mark.parametrize(("folder", "overlap"), [("coco", 1), ("p/coco", 0.8)])
+@pytest.mark.parametrize(("folder", "overlap"), [("coco", 1), ("p/coco", 1)])
 def test_pycocotools_loads_the_masks(exports, folder, overlap):
     coco = COCO(exports / folder / "annotations.json")
     assert len(coco.anns) == 5
@@ -82,7 +82,7 @@ def test_pycocotools_loads_the_masks(exports, folder, overlap):
 def test_yolo_is_ready_to_train_on(exports):
     root = exports / "yolo"
     description = yaml.safe_load((root / "data.yaml").read_text())
-    assert description == {"train": "images/train", "val": "images/val", "nc": 2, "names": {0: "cow", 1: GOAT}}
+    assert description == {"train": "images/train", "val": "images/val", "names": {0: "cow", 1: GOAT}}
     images = sorted(root.glob("images/*/*"))
     assert len({path.stem for path in images}) == 7
     assert all((root / "labels" / path.parent.name / f"{path.stem}.txt").is_file() for path in images)
@@ -90,7 +90,7 @@ def test_yolo_is_ready_to_train_on(exports):
     np.testing.assert_array_equal(
         Image.open(next(root.glob("images/*/turned.png"))), scene((RED, (0, 0, 20, 10)), seed=3)
     )
-    assert next(root.glob("images/*/café_co.jpg")).read_bytes() == (exports / "photos/café & co.jpg").read_bytes()
+    assert next(root.glob("images/*/café & co.jpg")).read_bytes() == (exports / "photos/café & co.jpg").read_bytes()
 
 
 def test_yolo_of_one_image_without_the_empty_ones(tmp_path):
@@ -122,7 +122,7 @@ def test_file_names_stay_text_in_a_spreadsheet(exports):
 
 def test_nothing_holds_exif_data_or_an_absolute_path(exports):
     assert b"SECRET-CAMERA" in (exports / "photos/sub_a.jpg").read_bytes()
-    for name in ("coco", "yolo", "voc", "csv", "crops"):
+    for name in ("coco", "yolo", "voc", "label_studio", "csv", "crops", "folders"):
         for path in filter(lambda path: path.is_file(), (exports / name).rglob("*")):
             assert b"SECRET-CAMERA" not in path.read_bytes()
             assert exports.name.encode() not in path.read_bytes()
