@@ -28,6 +28,7 @@ def objdisco(*arguments, cwd, check=True, env=None, python=sys.executable):
 
 QUICK_PIPELINE = (
     f"plugins=['{Path(__file__).with_name('quick_plugin.py').as_posix()}']",
+    "pipeline=layout",
     *("detector=quick_tiles", "descriptor=redness", "quantizer=steps", "model=threshold", "data.n_images=24"),
 )
 

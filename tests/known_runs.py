@@ -8,7 +8,7 @@ from PIL import Image
 from objdisco.cli.main import main
 
 PLUGIN = f"plugins=['{Path(__file__).with_name('colour_plugin.py').as_posix()}']"
-KNOWN = (PLUGIN, "model=four_topics", "localizer=patches", "quantizer.n_words=4")
+KNOWN = (PLUGIN, "pipeline=layout", "model=four_topics", "localizer=patches", "quantizer.n_words=4")
 FAST = ("n_jobs=1", "figures=false", "observers=[]")
 RED, GREEN, BLUE, YELLOW = (225, 0, 0), (0, 200, 0), (0, 0, 75), (250, 150, 0)
 """They score 0.9, 0.8, 0.3, and 1.0 as red with 0.6 as green."""

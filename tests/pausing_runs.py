@@ -28,6 +28,7 @@ class Project:
         return [
             self.images,
             f"plugins=['{PLUGIN_FILE.as_posix()}']",
+            "pipeline=layout",
             *(f"{kind}={name}" for kind, name in STAGES.items()),
             *(f"{kind}.control='{self.control.as_posix()}'" for kind in (*STAGES, "observer.ending")),
             *("n_jobs=1", "figures=false", "observers=[ending]", "exporters=[csv]", "exporter.csv.min_score=0"),

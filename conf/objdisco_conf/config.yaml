@@ -1,6 +1,5 @@
 defaults:
   # Components are not YAML files: the registry adds one option per class. See `objdisco plugins`.
-  - data: demo
   - detector: null
   - descriptor: null
   - labeller: null
@@ -11,6 +10,7 @@ defaults:
   - listed_components
   # Presets choose components and fill `tuned`, so they come after the component groups.
   - pipeline: layout
+  - data: demo # after the pipeline, since a reader may name its own default
   - experiment: null
   - sweep: null
   - override hydra/job_logging: none
@@ -21,12 +21,18 @@ seed: 0
 n_jobs: null # the cores in use, library threads included; null: all
 dask_address: null # a Dask scheduler that takes the per-image work, as in tcp://HOST:8786
 
+# Where and how networks run. They are not part of a model. null: as each stage sees fit.
+device: null
+precision: null
+weights_dir: null
+
 runs_dir: runs
 cache_dir: null # null: RUNS_DIR/cache
 cache_limit_gb: 20 # the cache is cut back to this, during and after a run
 out: null # null: a new folder in runs_dir
 
 evaluators: null # null: all that the labels allow
+folds: 5 # for cross-validation, when a supervised run has no test split; 0: none
 exporters: []
 observers: null # null: all
 figures: true

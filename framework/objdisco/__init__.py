@@ -6,7 +6,7 @@ Everything that programs and plugins use is exported here.
 from objdisco.base.aliases import Array, Fraction, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from objdisco.base.commands import Command
 from objdisco.base.compiled import kernel
-from objdisco.base.components import Component, fitted
+from objdisco.base.components import Component, Role, fitted
 from objdisco.base.errors import ObjdiscoError, UnreadableImageError, unknown
 from objdisco.base.events import Events
 from objdisco.base.files import mark, whole_file, write_whole
@@ -29,6 +29,7 @@ from objdisco.data.dataset import (
     VideoFrame,
 )
 from objdisco.data.figures import Curve, Figure, plot_curves, subplots, topic_colours
+from objdisco.data.interop import objects_table, topics_table
 from objdisco.data.mask_windows import decode_window
 from objdisco.data.masks import (
     Rle,
@@ -66,7 +67,7 @@ from objdisco.images.listing import (
 )
 from objdisco.images.video import VIDEO_SUFFIXES
 from objdisco.runs.exporting import Contents, Export, export_formats, export_run, preview_export
-from objdisco.runs.run import Job, Run
+from objdisco.runs.run import Job, MeasuredOn, Run
 from objdisco.runs.sweep import Sweep
 from objdisco.stages import (
     DatasetReader,
@@ -77,9 +78,12 @@ from objdisco.stages import (
     Labeller,
     Localizer,
     Observer,
+    PipelineStage,
     Predictor,
     Quantizer,
+    Stage,
     TopicModel,
+    Workload,
 )
 from objdisco.storage import corrections_format
 from objdisco.storage.corrections import Corrections, Decisions
@@ -131,12 +135,14 @@ __all__ = [
     "LocalStore",
     "Localization",
     "Localizer",
+    "MeasuredOn",
     "NonNegativeFloat",
     "NonNegativeInt",
     "ObjdiscoError",
     "Observer",
     "Picture",
     "Pipeline",
+    "PipelineStage",
     "PositiveFloat",
     "PositiveInt",
     "PredictedImage",
@@ -146,6 +152,7 @@ __all__ = [
     "Regions",
     "Result",
     "Rle",
+    "Role",
     "Run",
     "RunFolder",
     "Sample",
@@ -153,6 +160,7 @@ __all__ = [
     "Selection",
     "Skipped",
     "Source",
+    "Stage",
     "Sweep",
     "TopicModel",
     "TopicSet",
@@ -161,6 +169,7 @@ __all__ = [
     "Truth",
     "UnreadableImageError",
     "VideoFrame",
+    "Workload",
     "box_iou",
     "burst_groups",
     "coco_annotation",
@@ -191,6 +200,7 @@ __all__ = [
     "mlflow_environment",
     "non_maximum_suppression",
     "note_of",
+    "objects_table",
     "options",
     "plot_curves",
     "preset",
@@ -204,6 +214,7 @@ __all__ = [
     "subplots",
     "topic_colours",
     "topic_spread",
+    "topics_table",
     "unknown",
     "weighted_moments",
     "whole_file",

@@ -108,7 +108,9 @@ def objdisco_run_start(run: Run) -> None:
 
 @hookspec
 def objdisco_stage_start(run: Run, stage: str) -> None:
-    """A stage begins: `read`, a component's kind while it is fitted, `predict`, `figures` or `export`."""
+    """A stage begins: `read`, a component's kind while it is fitted, `predict`, `cross-validation`, `figures`
+    or `export`.
+    """
 
 
 @hookspec

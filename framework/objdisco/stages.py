@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Protocol
@@ -39,6 +39,8 @@ class DatasetReader(Component, ABC):
     """Lists images and their labels."""
 
     kind: ClassVar[str] = "data"
+    default_pipeline: ClassVar[str | None] = None
+    """The preset for this data when `pipeline` is not set, if the usual default does not suit it."""
 
     classes: tuple[str, ...] | None = None
     background: str = "background"
@@ -53,9 +55,41 @@ class DatasetReader(Component, ABC):
         return self.read().keeping(self.classes, self.background)
 
 
+@dataclass(frozen=True)
+class Workload:
+    """The work ahead: `n_images` on `n_workers` processes, with a fit if `fitting`. Some may be in the cache."""
+
+    n_images: int
+    n_workers: int
+    fitting: bool
+
+
 @dataclass
-class Stage(Component, ABC):
+class PipelineStage(Component, ABC):
+    """What detectors, descriptors, labellers, quantizers, models and localizers have in common."""
+
+    gives: ClassVar[tuple[str, ...]] = ()
+    """Names for what this stage offers to later ones beyond its kind's usual result, such as "saliency"."""
+
+    def needs(self) -> Collection[str]:
+        """What an earlier stage must list in `gives`. If none does, the pipeline is refused before any work."""
+        return ()
+
+    def uses_gpu(self) -> bool:
+        """If any stage says yes, one process does all the per-image work, so that the GPU holds one copy."""
+        return False
+
+    def forecast(self, workload: Workload) -> str | None:
+        """A note to show before any work: what will be downloaded, and about how long it will take."""
+        return None
+
+
+@dataclass
+class Stage(PipelineStage):
     """A step of the pipeline that works on one image at a time."""
+
+    uses_labels: ClassVar[bool] = True
+    """False if `fit` never reads a label. One cached fit then serves whatever the labels are."""
 
     def fit(self, images: ImageStream, context: FitContext) -> None:
         """Optional: learn from the training images, whose earlier stages are already fitted."""
@@ -63,6 +97,8 @@ class Stage(Component, ABC):
 
 @dataclass
 class Detector(Stage):
+    """Divides an image into regions: points, segments or candidate objects."""
+
     kind: ClassVar[str] = "detector"
 
     @abstractmethod
@@ -72,6 +108,8 @@ class Detector(Stage):
 
 @dataclass
 class Descriptor(Stage):
+    """Gives each region a vector."""
+
     kind: ClassVar[str] = "descriptor"
 
     @abstractmethod
@@ -96,7 +134,10 @@ class Labeller(Stage):
 
 @dataclass
 class Quantizer(Stage):
+    """Turns descriptors into words. A pipeline whose stages need no words has none."""
+
     kind: ClassVar[str] = "quantizer"
+    gives: ClassVar[tuple[str, ...]] = ("words",)
 
     @abstractmethod
     def quantize(self, descriptors: Array) -> Array:
@@ -108,9 +149,16 @@ class Quantizer(Stage):
 
 
 @dataclass
-class TopicModel(Component, ABC):
+class TopicModel(PipelineStage):
+    """Finds the topics of a collection, and says how each region belongs to them."""
+
     kind: ClassVar[str] = "model"
     can_be_supervised: ClassVar[bool] = False
+    """True if `fit` can learn the classes as its topics."""
+
+    def needs(self) -> Collection[str]:
+        """Words, by default. A model that reads only `corpus.images` and `document.analysis` returns nothing."""
+        return ("words",)
 
     @abstractmethod
     def fit(self, corpus: Corpus, context: FitContext) -> None:
@@ -139,6 +187,8 @@ def _spread_over(corpus: Corpus, limit: int = 500) -> Iterator[Document]:
 
 @dataclass
 class Localizer(Stage):
+    """Turns the regions' topics into objects with masks, boxes and scores."""
+
     kind: ClassVar[str] = "localizer"
 
     @abstractmethod

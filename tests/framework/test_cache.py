@@ -7,8 +7,8 @@ import pytest
 
 from command_line import wait_until
 from known_runs import GREEN, command, save, scene, write
-from objdisco import cache as cache_module
 from objdisco.base.fingerprint import digest
+from objdisco.engine import cache as cache_module
 from objdisco.engine.cache import Cache
 from pausing_runs import N_IMAGES, Project
 
@@ -30,14 +30,14 @@ def rerun(project, *overrides):
     return project.results(out), steps
 
 
-def filled(folder, sizes):
-    """A cache with an entry of about each size in kB, each used a minute after the one before."""
-    cache = Cache(folder)
-    for index, size in enumerate(sizes):
-        cache.get_or_compute(f"s{index}", digest(index), lambda size=size: np.zeros(1000 * size, np.uint8))
-    for entry in cache.entries():
-        os.utime(entry.path, (used := time.time() - 60 * (len(sizes) - int(entry.section[1:])), used))
-    return cache
+def stored(cache, section, kilobytes, seconds=0.0, inner=None):
+    def compute():
+        if inner:
+            inner()
+        time.sleep(seconds)
+        return np.zeros(1000 * kilobytes, np.uint8)
+
+    cache.get_or_compute(section, digest(section), compute)
 
 
 def sections(cache):
@@ -83,13 +83,15 @@ def test_a_changed_parameter_repeats_its_stage_and_the_later_ones(project, chang
     assert project.results() != results == rerun(project, change, f"cache_dir={project.folder / 'cold'}")[0]
 
 
-def test_the_least_recently_used_go_first_and_of_those_in_use_the_largest(tmp_path):
-    cache = filled(tmp_path, [10, 10, 10, 10, 30, 10])
-    cache.get_or_compute("s0", digest(0), pytest.fail)
-    cache.shrink(75_000)
-    assert sections(cache) == ["s0", "s2", "s3", "s4", "s5"]
-    cache.shrink(45_000, in_use_since=time.time() - 210)
-    assert sections(cache) == ["s0", "s3", "s5"]
+def test_a_full_cache_drops_what_is_cheapest_for_its_size_and_then_what_has_lain_unused(tmp_path):
+    cache = Cache(tmp_path)
+    stored(cache, "pooled", 30, inner=lambda: stored(cache, "pass", 50, seconds=0.5))  # the wait is the pass's own
+    stored(cache, "last_year", 10, seconds=0.2)
+    stored(cache, "small", 10, seconds=0.2)
+    (old,) = (entry.path for entry in cache.entries() if entry.section == "last_year")
+    os.utime(old, (0, time.time() - 365 * 86400))
+    cache.shrink(65_000)
+    assert sections(cache) == ["pass", "small"]
 
 
 def test_the_limit_holds_while_a_run_goes_on(tmp_path, monkeypatch):

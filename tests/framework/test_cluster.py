@@ -12,7 +12,7 @@ import pytest
 import objdisco
 from command_line import free_port, running, wait_until
 from known_runs import FAST, command, farm, write
-from objdisco import cluster as cluster_module
+from objdisco.engine import cluster as cluster_module
 from pausing_runs import N_IMAGES, Project
 
 pytestmark = pytest.mark.skipif(not importlib.util.find_spec("distributed"), reason='it needs the extra "dask"')
@@ -84,8 +84,8 @@ def test_the_workers_do_the_per_image_work_and_the_results_equal_the_local_ones(
         assert os.getpid() not in project.steps(step)
 
 
-def test_the_default_pipeline_gives_the_same(dask, tmp_path):
-    arguments = (farm(tmp_path / "photos"), *FAST, "quantizer.n_words=20", "model.n_starts=2")
+def test_the_layout_pipeline_gives_the_same(dask, tmp_path):
+    arguments = (farm(tmp_path / "photos"), *FAST, "pipeline=layout", "quantizer.n_words=20", "model.n_starts=2")
     for name, overrides in {"here": (), "there": (dask.override,)}.items():
         assert command(*arguments, *overrides, f"runs_dir={tmp_path / name}", f"out={tmp_path / name / 'out'}") == 0
     for file in ("predictions.json", "skipped.json", "model/pipeline.json"):

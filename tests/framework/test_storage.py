@@ -39,8 +39,8 @@ def replacing(old, new):
         ("pipeline.json", replacing(b"true", b"false"), "is damaged: pipeline.json has changed"),
         (
             "pipeline.json",
-            lambda data: b'{"format_version": 2}',
-            "has format version 2, and this objdisco reads up to 1",
+            lambda data: b'{"format_version": 3}',
+            "has format version 3, and this objdisco reads up to 2",
         ),
         ("model.safetensors", None, "is damaged: model.safetensors is missing"),
         ("quantizer.safetensors", lambda data: data[:-1], "is damaged: quantizer.safetensors"),

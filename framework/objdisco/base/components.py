@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import enum
 import functools
+import types
 import typing
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -17,6 +19,17 @@ from objdisco.base.errors import ObjdiscoError, unknown
 if TYPE_CHECKING:
     from objdisco.data.figures import Figure
     from objdisco.data.prediction import Result
+
+
+class Role(enum.Enum):
+    """Marks a parameter that the engine treats specially, as in `device: Annotated[str, Role.RUNTIME] = "auto"`."""
+
+    RUNTIME = enum.auto()
+    """Says where or how to run. It is in no saved model and no cache key, so `identity` must cover its effect."""
+    SHARED = enum.auto()
+    """Describes a network. In a preset it takes the value of the descriptor's parameter of the same name."""
+    WEIGHTS = enum.auto()
+    """Names weights. It is saved, but `predict` may point it at a folder, so the stage must check what it finds."""
 
 
 @dataclasses.dataclass
@@ -42,6 +55,23 @@ class Component:
         """Figures for the run. `examples` are a few predicted images, from the highest score to the lowest."""
         return ()
 
+    @classmethod
+    def upgraded(
+        cls, parameters: dict[str, Any], state: dict[str, Any], format_version: int
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Today's parameters and fitted state, from those in a model that was saved in an earlier format."""
+        return parameters, state
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters, as scikit-learn's `clone` asks for them."""
+        return {field.name: getattr(self, field.name) for field in _fields(type(self))}
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Check and change parameters, as in scikit-learn."""
+        for key, value in parameters.items():
+            setattr(self, key, checked_parameter(type(self), key, _plain(value)))
+        return self
+
 
 C = TypeVar("C", bound=Component)
 
@@ -60,6 +90,32 @@ def parameters_of(component: Component) -> dict[str, Any]:
     return {field.name: _plain(getattr(component, field.name)) for field in _fields(type(component))}
 
 
+def defining_parameters(component: Component) -> dict[str, Any]:
+    """The parameters that make a component what it is: all but the run-time ones."""
+    runtime = parameters_with(type(component), Role.RUNTIME)
+    return {key: value for key, value in parameters_of(component).items() if key not in runtime}
+
+
+def parameters_with(cls: type[Component], *roles: Role) -> list[str]:
+    """The names of the parameters that have any of the `roles`."""
+    return [
+        key for key, annotation in parameter_types(cls).items() if any(mentions(annotation, role) for role in roles)
+    ]
+
+
+def mentions(annotation: Any, part: object) -> bool:
+    return annotation is part or any(mentions(argument, part) for argument in typing.get_args(annotation))
+
+
+def plain_type(annotation: Any) -> Any:
+    """The annotation without its bounds, its roles and `| None`."""
+    arguments = [argument for argument in typing.get_args(annotation) if argument is not type(None)]
+    origin = typing.get_origin(annotation)
+    if origin is typing.Annotated or (origin in (typing.Union, types.UnionType) and len(arguments) == 1):
+        return plain_type(arguments[0])
+    return annotation
+
+
 def defaults_of(cls: type[Component]) -> dict[str, Any]:
     """Each parameter's default as a JSON value; None for one that has no default."""
     defaults = {}
@@ -71,11 +127,16 @@ def defaults_of(cls: type[Component]) -> dict[str, Any]:
 
 def build(cls: type[C], parameters: Mapping[str, Any]) -> C:
     """Make a component from JSON values, or say which parameter is wrong."""
-    types = _parameter_types(typing.cast(type, cls))
-    for key in parameters:
-        if key not in types:
-            raise unknown(f"parameter of {cls.kind} '{cls.name}':", key, types)
-    return cls(**{key: convert(f"{cls.kind}.{key}", value, types[key]) for key, value in parameters.items()})
+    return cls(**{key: checked_parameter(cls, key, value) for key, value in parameters.items()})
+
+
+def checked_parameter(cls: type[Component], name: str, value: Any, key: str | None = None) -> Any:
+    """`value` as the type of the parameter `name`. `key` is what the user typed, if that was not `KIND.name`."""
+    annotations = parameter_types(cls)
+    if name not in annotations:
+        raise unknown(f"parameter of {cls.kind} '{cls.name}':", name, annotations)
+    is_text = isinstance(value, Path) and plain_type(annotations[name]) is str
+    return convert(key or f"{cls.kind}.{name}", str(value) if is_text else value, annotations[name])
 
 
 def unfitted_copy(component: C) -> C:
@@ -99,16 +160,20 @@ def _fields(cls: type[Component]) -> list[dataclasses.Field[Any]]:
     return [field for field in dataclasses.fields(cls) if field.init]
 
 
+def parameter_types(cls: type[Component]) -> dict[str, Any]:
+    return _resolved_types(typing.cast(type, cls))
+
+
 @functools.cache
-def _parameter_types(cls: type[Component]) -> dict[str, Any]:
+def _resolved_types(cls: type[Component]) -> dict[str, Any]:
     # Only parameters are resolved: fitted state may be annotated with types that are imported lazily.
     names = {field.name for field in _fields(cls)}
-    types: dict[str, Any] = {}
+    resolved: dict[str, Any] = {}
     for base in reversed(cls.__mro__):
         own = {key: hint for key, hint in vars(base).get("__annotations__", {}).items() if key in names}
         holder = type("Parameters", (), {"__annotations__": own, "__module__": base.__module__})
-        types |= typing.get_type_hints(holder, include_extras=True)
-    return types
+        resolved |= typing.get_type_hints(holder, include_extras=True)
+    return resolved
 
 
 def _literals(annotation: Any) -> list[Any]:

@@ -2,20 +2,13 @@
 
 import functools
 import hashlib
-import importlib.metadata
-import inspect
 import json
-import sys
-import sysconfig
-import uuid
-from pathlib import Path
 from typing import cast
 
 import numpy as np
 
-from objdisco.base.components import Component, parameters_of
-
-_LIBRARIES = ("numpy", "scipy", "numba", "pillow", "opencv-python-headless", "scikit-image", "scikit-learn")
+from objdisco.base.code_digest import code_digest
+from objdisco.base.components import Component, defining_parameters
 
 
 def digest(*parts: object) -> str:
@@ -37,45 +30,19 @@ def seeded_rng(*parts: object) -> np.random.Generator:
 
 
 def fingerprint(component: Component | None) -> str:
-    """A digest of a component's code, parameters and libraries. None stands for the framework alone."""
+    """A digest of a component's code, parameters and libraries. None stands for the reading of images."""
     if component is None:
-        return _code_digest(Component)
-    code = _code_digest(cast(type, type(component)))
-    return digest(code, component.kind, component.name, parameters_of(component), component.identity())
+        return module_digest("objdisco.images.context")
+    code = _class_digest(cast(type, type(component)))
+    return digest(code, component.kind, component.name, defining_parameters(component), component.identity())
 
 
 @functools.cache
-def _code_digest(cls: type) -> str:
-    """The whole source of each package that defines the class, or that its modules take a name from."""
-    modules = {base.__module__ for base in cls.__mro__}
-    used = {
-        getattr(inspect.getmodule(value), "__name__", "builtins")
-        for name in modules - {"builtins", "abc", "typing"}
-        for value in list(getattr(sys.modules.get(name), "__dict__", {}).values())
-    }
-    own = {name.partition(".")[0] for name in modules}
-    packages = sorted(own | {name.partition(".")[0] for name in used} - sys.stdlib_module_names)
-    return digest(_library_versions(), [_package_digest(name, name in own) for name in packages])
-
-
-def _package_digest(name: str, defines_component: bool) -> str:
-    if name in sys.stdlib_module_names:
-        return ""
-    module = sys.modules.get(name)
-    folders, file = list(getattr(module, "__path__", ())), getattr(module, "__file__", None)
-    if not folders and not (file and Path(file).is_file()):
-        return uuid.uuid4().hex  # typed into a notebook, so there is no source to compare
-    if not defines_component and Path(file or folders[0]).is_relative_to(sysconfig.get_path("purelib")):
-        return f"{name} {getattr(module, '__version__', '')}"
-    files = [path for folder in folders for path in sorted(Path(folder).rglob("*.py"))] or [Path(str(file))]
-    return _files_digest(tuple((path, path.stat().st_mtime_ns) for path in files))
+def module_digest(name: str) -> str:
+    """A digest of a module's source and of what it imports, as they were when this was first asked."""
+    return code_digest([name])
 
 
 @functools.cache
-def _files_digest(files: tuple[tuple[Path, int], ...]) -> str:
-    return digest(*(path.read_bytes() for path, _ in files))
-
-
-@functools.cache
-def _library_versions() -> list[str]:
-    return [found.version for name in _LIBRARIES for found in importlib.metadata.distributions(name=name)]
+def _class_digest(cls: type) -> str:
+    return code_digest({base.__module__ for base in cls.__mro__})

@@ -1,6 +1,7 @@
 """From what the user typed to overrides that Hydra reads as they were meant."""
 
 import csv
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,12 +13,13 @@ from hydra.errors import HydraException
 from objdisco.base.errors import ObjdiscoError
 from objdisco.cli import runs_dir
 from objdisco.config.presets import PRESET_GROUPS
-from objdisco.engine.analysis import OUTPUTS
+from objdisco.config.settings import FITTED_SETTINGS, key_types, weights_keys
+from objdisco.registry import Registry
 from objdisco.runs.sweep import key_of
+from objdisco.stages import STAGE_KINDS
 
-_PATH_KEYS = ("data.root", "out", "runs_dir", "cache_dir", "fitted", "data.annotations", "data.description")
-_COMPONENT_GROUPS = ("data", *OUTPUTS)
-_TEXT_KEYS = ("data.train", "data.test", "data.background")
+_COMPONENT_GROUPS = ("data", *STAGE_KINDS)
+_NEVER_SWEPT = ("out", "runs_dir", "cache_dir")
 
 
 def quoted(text: str | Path) -> str:
@@ -28,22 +30,25 @@ def quoted(text: str | Path) -> str:
     return QuotedString(head, Quote.single).with_quotes()
 
 
-def with_paths_quoted(arguments: Sequence[str], sweeping: bool) -> list[str]:
+def with_paths_quoted(arguments: Sequence[str], sweeping: bool, registry: Registry | None = None) -> list[str]:
     """Unquoted, `My Photos (1)` does not parse, `2024` is a number and `a,b` is two jobs."""
-    return [_quote_path(argument, sweeping) for argument in arguments]
+    registry = registry or Registry(plugin_files(arguments))
+    types = key_types(registry) | dict.fromkeys(weights_keys(registry), Path)
+    return [_quote_path(argument, types.get(argument.partition("=")[0]), sweeping) for argument in arguments]
 
 
-def _quote_path(argument: str, sweeping: bool) -> str:
+def _quote_path(argument: str, annotation: object, sweeping: bool) -> str:
     key, _, value = argument.partition("=")
     if key == "data.classes" and value.startswith("[") and (names := text_list(value)):
         return f"{key}=[{','.join(map(quoted, names))}]"
-    is_text = key in _TEXT_KEYS and value.isdigit()
+    if annotation is str and value.isdigit():
+        return f"{key}={quoted(value)}"
     is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-    if not is_text and (key not in _PATH_KEYS or value in ("", "null") or is_quoted):
+    if annotation is not Path or value in ("", "null") or is_quoted:
         return argument
-    if sweeping and key in ("data.root", "fitted") and not Path(value).exists():
+    if sweeping and key not in _NEVER_SWEPT and not os.path.exists(value):
         (paths,) = csv.reader([value], quotechar="'")
-        return f"{key}={','.join(map(quoted, paths))}"
+        return f"{key}={','.join(path if path == 'null' else quoted(path) for path in paths)}"
     return f"{key}={quoted(value)}"
 
 
@@ -61,11 +66,16 @@ def completed(overrides: Sequence[str]) -> list[str]:
     parsed = [_parsed(argument) for argument in overrides]
     swept = {override.key_or_group for override in parsed if override.is_sweep_override()}
     result, roots = [], []
+    is_fitted = any(override.key_or_group == "fitted" and override.value() for override in parsed)
     for argument, override in zip(overrides, parsed, strict=True):
         key, value = override.key_or_group, override.value()
         group = key.partition(".")[0]
         if key in (*_COMPONENT_GROUPS, *PRESET_GROUPS) and key not in swept and not isinstance(value, str):
             argument = f"{key}={quoted(argument.partition('=')[2])}"  # as a name, it gets the list of choices
+        elif key == "quantizer" and override.is_choice_sweep():
+            argument = f"{key}={','.join(quoted(name) for name in override.sweep_string_iterator())}"  # null is a name
+        elif key != group and group in STAGE_KINDS and is_fitted:
+            argument = f"++{FITTED_SETTINGS}.{argument.lstrip('+')}"
         elif key != group and group in _COMPONENT_GROUPS and swept & {group, *PRESET_GROUPS} and argument[0] != "~":
             # Hydra would check the key against the default component. Each job checks it against its own.
             argument = f"++{argument.lstrip('+')}"

@@ -19,14 +19,15 @@ from objdisco.cli.config import resolved
 from objdisco.cli.hydra_errors import reworded
 from objdisco.config.presets import CONFIG_PACKAGE, store_configs
 from objdisco.config.settings import Settings
-from objdisco.engine.analysis import OUTPUTS
 from objdisco.images.listing import existing_folder
+from objdisco.images.video import VIDEO_SUFFIXES
 from objdisco.registry import Registry
 from objdisco.runs.runner import execute, objective_of
 from objdisco.runs.sweep import key_of
+from objdisco.stages import STAGE_KINDS
 
 _FLAGS_WITH_A_VALUE = ("--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--info", "-i")
-_FIXED_BY_A_MODEL = (*OUTPUTS, "pipeline", "experiment", "supervised", "seed", "tuned")
+_FIXED_BY_A_MODEL = (*STAGE_KINDS, "pipeline", "experiment", "supervised", "seed", "tuned")
 
 
 class _PastHydra(BaseException):
@@ -44,7 +45,7 @@ def predict(arguments: Sequence[str]) -> int:
         raise ObjdiscoError("Usage: objdisco predict MODEL FOLDER [key=value ...]")
     model, folder, *overrides = arguments
     for key in map(key_of, overrides):
-        if key.partition(".")[0] in _FIXED_BY_A_MODEL:
+        if key in _FIXED_BY_A_MODEL or key.startswith("tuned."):
             raise ObjdiscoError(f"'{key}' cannot be set for predict: the saved model fixes it.")
     existing_folder(Path(model).expanduser(), "MODEL")
     return _run_hydra([f"fitted={quoted(model)}", *_folder_overrides(folder, overrides), *overrides])
@@ -74,7 +75,8 @@ def _folder_as_overrides(arguments: Sequence[str]) -> list[list[str]]:
 def _folder_overrides(folder: str, arguments: Sequence[str]) -> list[str]:
     if not os.path.exists(folder):
         raise ObjdiscoError(f"'{folder}' is neither a folder nor a command. See objdisco --help.")
-    existing_folder(Path(folder), "FOLDER")
+    if not (os.path.isfile(folder) and Path(folder).suffix.lower() in VIDEO_SUFFIXES):
+        existing_folder(Path(folder), "FOLDER")
     if "data.root" in map(key_of, arguments):
         raise ObjdiscoError(f"Give the images as '{folder}' or as data.root, not both.")
     reader = [] if any(argument.startswith("data=") for argument in arguments) else ["data=folder"]
@@ -83,7 +85,8 @@ def _folder_overrides(folder: str, arguments: Sequence[str]) -> list[str]:
 
 def _run_hydra(arguments: Sequence[str]) -> int:
     is_sweep = any(argument in ("-m", "--multirun") or argument.startswith("sweep=") for argument in arguments)
-    arguments = with_paths_quoted(arguments, is_sweep)
+    registry = Registry(plugin_files(arguments))
+    arguments = with_paths_quoted(arguments, is_sweep, registry)
     # Hydra's parser wants the overrides together, so the flags go first.
     is_flag = [
         argument.startswith("-") or (index > 0 and arguments[index - 1] in _FLAGS_WITH_A_VALUE)
@@ -93,7 +96,6 @@ def _run_hydra(arguments: Sequence[str]) -> int:
     overrides = completed([argument for argument, flag in zip(arguments, is_flag, strict=True) if not flag])
     if {"--cfg", "-c"} & set(flags) and any(map(is_swept, overrides)):
         raise ObjdiscoError("--cfg shows the config of one job. Give each key one value.")
-    registry = Registry(plugin_files(overrides))
     store_configs(registry)
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves errors to us

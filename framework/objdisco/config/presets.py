@@ -7,10 +7,12 @@ from typing import Any, cast
 
 import yaml
 
-from objdisco.base.components import Component, build, defaults_of, parameters_of
+from objdisco.base.components import Component, Role, build, defaults_of, parameters_of, parameters_with
 from objdisco.base.errors import ObjdiscoError, unknown
 from objdisco.engine.pipeline import Pipeline
+from objdisco.engine.settings import NETWORK_OWNER, is_setting, with_settings
 from objdisco.registry import KINDS, Registry
+from objdisco.stages import STAGE_KINDS
 
 CONFIG_PACKAGE = "objdisco_conf"
 PRESET_GROUPS = ("pipeline", "experiment", "sweep")
@@ -45,11 +47,16 @@ def store_configs(registry: Registry) -> None:
     listed: dict[str, Any] = {kind: {} for kind in LISTED_KINDS}
     for kind in KINDS:
         for name in registry.names(kind):
-            node = _parameter_node(registry.get(kind, name))
+            cls = registry.get(kind, name)
+            node: dict[str, Any] = _parameter_node(cls)
             if kind in listed:
                 listed[kind][name] = node
+            elif kind == "data" and cls.default_pipeline:
+                defaults = ["_self_", {"override /pipeline": cls.default_pipeline}]
+                store.store(name, {"defaults": defaults, kind: {"name": name, **node}}, group=kind, package="_global_")
             else:
                 store.store(name, {"name": name, **node}, group=kind)
+    store.store("null", {"name": None}, group="quantizer")
     store.store("listed_components", listed)
     for folder, _ in registry.preset_folders:
         for group in PRESET_GROUPS:
@@ -59,16 +66,20 @@ def store_configs(registry: Registry) -> None:
 
 
 def preset(name: str = "layout", *, supervised: bool = False, **arguments: Any) -> Pipeline:
-    """The components of `pipeline=NAME`, without Hydra. `arguments` go to `Pipeline`, and replace its parts."""
+    """The components of `pipeline=NAME`, without Hydra.
+
+    `arguments` go to `Pipeline`, and replace its parts. They may also be `device`, `precision` and `weights_dir`.
+    """
     from omegaconf import OmegaConf
 
     registry = Registry()
     presets = preset_files(registry)["pipeline"]
     if name not in presets:
         raise unknown("pipeline", name, presets)
+    settings = {key: arguments.pop(key) for key in list(arguments) if is_setting(key)}
     content = yaml.safe_load(presets[name].read_bytes())
     choices = [pair for choice in content["defaults"] if isinstance(choice, dict) for pair in choice.items()]
-    classes = [registry.get(key.removeprefix("override /"), component) for key, component in choices]
+    classes = [registry.get(key.removeprefix("override /"), component) for key, component in choices if component]
     classes = [cls for cls in classes if cls.kind not in arguments and (supervised or cls.kind != "labeller")]
     # A preset's value may refer to another component's parameter.
     given = {kind: parameters_of(part) for kind, part in arguments.items() if isinstance(part, Component)}
@@ -78,15 +89,24 @@ def preset(name: str = "layout", *, supervised: bool = False, **arguments: Any) 
         arguments[cls.kind] = build(cls, cast(dict[str, Any], OmegaConf.to_container(config[cls.kind], resolve=True)))
     if supervised and "labeller" not in arguments:
         raise ObjdiscoError(f"The pipeline '{name}' has no labeller, so it cannot be supervised.")
-    return Pipeline(**arguments)
+    pipeline = Pipeline(**arguments)
+    if settings:
+        vars(pipeline).update(with_settings(pipeline.stages, settings))
+    return pipeline
 
 
 def _parameter_node(cls: type[Component]) -> dict[str, str]:
-    """A preset's value, if it has one, wins over the default; and it is harmless to other components."""
-    return {
-        key: f"${{oc.select:tuned.{cls.kind}.{cls.name}.{key},{_literal(default)}}}"
-        for key, default in defaults_of(cls).items()
-    }
+    """A preset's value wins over the default, and is harmless to other components.
+
+    Between the two comes the descriptor's value, for a parameter that describes a network or how it runs.
+    """
+    is_follower = cls.kind in STAGE_KINDS and cls.kind != NETWORK_OWNER
+    shared = parameters_with(cls, Role.SHARED, Role.RUNTIME) if is_follower else []
+    node = {}
+    for key, default in defaults_of(cls).items():
+        value = f"${{oc.select:{NETWORK_OWNER}.{key},{_literal(default)}}}" if key in shared else _literal(default)
+        node[key] = f"${{oc.select:tuned.{cls.kind}.{cls.name}.{key},{value}}}"
+    return node
 
 
 def _literal(value: Any) -> str:

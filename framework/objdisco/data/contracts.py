@@ -7,6 +7,7 @@ import numpy as np
 from objdisco.base.aliases import Array
 from objdisco.base.components import Component
 from objdisco.base.errors import ObjdiscoError
+from objdisco.data.masks import Rle
 from objdisco.data.regions import Discs, Segments
 from objdisco.data.topics import Localization, Topics, TopicSet
 
@@ -77,6 +78,12 @@ def checked_topics(model: Component, topics: Any, n_regions: int, topic_set: Top
     return Topics(regions.astype(np.float32), image, float(np.clip(score, 0, 1)))
 
 
+def checked_outlines(localizer: Component, masks: Any, n_boxes: int, shape: tuple[int, int]) -> list[Rle]:
+    holds = len(masks) == n_boxes and all(isinstance(mask, dict) and tuple(mask["size"]) == shape for mask in masks)
+    _expect(localizer, holds, f"{n_boxes} outlines, each an RLE of size {shape}", masks)
+    return list(masks)
+
+
 def checked_localization(localizer: Component, found: Any, topic_set: TopicSet) -> Localization:
     _expect(localizer, isinstance(found, Localization), "a Localization", found)
     assert isinstance(found, Localization)
@@ -85,6 +92,7 @@ def checked_localization(localizer: Component, found: Any, topic_set: TopicSet) 
     holds = holds and labels.min() >= -1 and labels.max() < len(topic_set)
     _expect(localizer, holds, f"an (h, w) label map of integers from -1 to {len(topic_set) - 1}", labels)
     _expect(localizer, found.score is None or _is_score(found.score), "a score from 0 to 1", found.score)
+    _expect(localizer, found.doubt is None or bool(np.isfinite(found.doubt)), "a finite doubt", found.doubt)
     _expect(localizer, (found.topic or 0) in range(len(topic_set.names)), "a named topic", found.topic)
     for instance in found.instances:
         is_mask = isinstance(instance.mask, dict) or _is_array(instance.mask, "b", None, None)

@@ -5,9 +5,11 @@ from __future__ import annotations
 import mmap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, NoReturn
 
 import numpy as np
 
@@ -23,7 +25,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Document:
-    """One image: each region's word (n,) int32, position (n, 2) and size (n,), as `Regions` gives them."""
+    """One image: each region's word (n,) int32, position (n, 2) and size (n,), as `Regions` gives them.
+
+    In a pipeline without a quantizer, reading `words` is an error.
+    """
 
     words: Array
     positions: Array
@@ -38,7 +43,11 @@ class Document:
         return cls(np.asarray(words, np.int32), np.asarray(positions, np.float32), sizes)
 
     def __len__(self) -> int:
-        return len(self.words)
+        return len(self.sizes)
+
+    @property
+    def has_words(self) -> bool:
+        return True
 
     @property
     def analysis(self) -> Analysis:
@@ -54,6 +63,7 @@ class Corpus:
 
     `labels` holds each region's topic (-1: none) when the fit is supervised, and is None otherwise.
     `codebook` is (n_words, d). `images` streams the same images, in the same order, with their descriptors.
+    In a pipeline without a quantizer, reading `words`, `n_words`, `codebook` or `counts` is an error.
     """
 
     words: Array
@@ -117,6 +127,59 @@ class Corpus:
         counts = csr_array(parts, shape=(len(self), self.n_words))
         counts.sum_duplicates()
         return counts
+
+
+def _no_words(_: object) -> NoReturn:
+    raise ObjdiscoError("A component asked for words, but the pipeline has no quantizer. Add quantizer=NAME.")
+
+
+class WordlessDocument(Document):
+    """An image's regions in a pipeline without a quantizer."""
+
+    words = property(_no_words)
+
+    def __init__(self, analysis: Analysis) -> None:
+        vars(self).update(source=analysis)
+
+    def __repr__(self) -> str:
+        return f"WordlessDocument({len(self)} regions)"
+
+    def __len__(self) -> int:
+        return len(self.analysis.regions)
+
+    @property
+    def has_words(self) -> bool:
+        return False
+
+    positions = property(lambda self: self.analysis.regions.centres)
+    sizes = property(lambda self: self.analysis.regions.sizes)
+
+
+class WordlessCorpus(Corpus):
+    """The training images of a pipeline without a quantizer. A flat array is gathered only if the model reads it."""
+
+    words = n_words = codebook = property(_no_words)
+    images: ImageStream
+
+    def __init__(self, images: ImageStream, supervised: bool) -> None:
+        vars(self).update(images=images, **{} if supervised else {"labels": None})
+
+    def __repr__(self) -> str:
+        return f"WordlessCorpus({len(self)} images)"
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, index: int) -> Document:
+        return self.images[index].document
+
+    positions = cached_property(lambda self: np.concatenate(self._each("regions.centres")))
+    sizes = cached_property(lambda self: np.concatenate(self._each("regions.sizes")))
+    offsets = cached_property(lambda self: np.cumsum([0, *map(len, self._each("regions.sizes"))]))
+    labels = cached_property(lambda self: np.concatenate(self._each("labels"), dtype=np.int32))
+
+    def _each(self, attribute: str) -> list[Array]:
+        return list(self.images.map(attrgetter(attribute)))
 
 
 def _mapped(file: IO[bytes], dtype: type) -> Array:

@@ -66,10 +66,12 @@ class Localization:
     """`label_map` is an (h, w) image of topic indices at any size, with -1 for none.
 
     `score` replaces the model's image score. `topic` replaces the image's topic, which is by default that of
-    the best instance or, without one, the likeliest.
+    the best instance or, without one, the likeliest. `doubt` says how much a label for this image would teach: a
+    supervised run lists the unlabelled images with the most.
     """
 
     label_map: Array
     instances: Sequence[Instance] = ()
     score: float | None = None
     topic: int | None = None
+    doubt: float | None = None

@@ -1,8 +1,9 @@
 """The on-disk cache of per-image results and fits. Several runs may share it."""
 
-import math
+import contextvars
 import os
 import re
+import struct
 import threading
 import time
 import zlib
@@ -21,6 +22,11 @@ _OUR_FILE = re.compile(r"[0-9a-f]{32}\.entry|\.[0-9a-f]{32}\.partial")
 _ABANDONED_SECONDS = 3600
 _SHRINK_SECONDS, _SHRINK_SHARE = 10.0, 0.03  # the pause grows so that a large cache takes this share of a core
 _MISSING: Any = object()
+_COST = struct.Struct("<4sf")  # an entry starts with a tag and the seconds that it took to compute
+_COST_TAG = b"cost"
+_MIN_SECONDS = 0.001  # below this, a timing is noise
+_HALF_LIFE_SECONDS = 2 * 24 * 3600
+_nested_seconds = contextvars.ContextVar("nested_seconds", default=0.0)
 
 
 class Entry(NamedTuple):
@@ -28,6 +34,14 @@ class Entry(NamedTuple):
     size: int
     section: str
     path: str
+
+    def worth(self, now: float) -> float:
+        """The seconds of work that each byte saves. It halves for every two days that the entry lies unused."""
+        seconds = 0.0
+        with suppress(OSError, struct.error), open(self.path, "rb") as file:
+            tag, stored = _COST.unpack(file.read(_COST.size))
+            seconds = max(_MIN_SECONDS, stored) if tag == _COST_TAG else 0.0
+        return float(seconds / max(self.size, 1) * 0.5 ** (max(now - self.last_used, 0) / _HALF_LIFE_SECONDS))
 
 
 class Cache:
@@ -58,8 +72,8 @@ class Cache:
         with FileLock(path.with_name(f"{key[:2]}.lock")).acquire(poll_interval=0.005):
             value = _read(path)
             if value is _MISSING:
-                value = compute()
-                data = codec.dumps(value)
+                value, seconds = _timed(compute)
+                data = _COST.pack(_COST_TAG, seconds) + codec.dumps(value)
                 write_whole(path, data + _checksum(data, path))
         return value
 
@@ -75,19 +89,11 @@ class Cache:
                         if file.name.endswith(ENTRY_SUFFIX) or time.time() - status.st_mtime > _ABANDONED_SECONDS:
                             yield Entry(status.st_mtime, status.st_size, folder.parent.name, file.path)
 
-    def shrink(self, limit: float, in_use_since: float = math.inf) -> int:
-        """Remove the least recently used entries until `limit` bytes remain. Returns the bytes removed.
-
-        Of those used since the time `in_use_since`, the largest go first. A run reads its images in cycles, so the
-        oldest are the ones it needs next, and the large ones are descriptors, which it needs least.
-        """
-
-        def first_to_go(entry: Entry) -> tuple[float, int]:
-            return min(entry.last_used, in_use_since), -entry.size
-
-        total = sum(entry.size for entry in self.entries())
+    def shrink(self, limit: float) -> int:
+        """Drop what is cheapest to compute again for its size, down to `limit` bytes. Returns the bytes removed."""
+        total, now = sum(entry.size for entry in self.entries()), time.time()
         removed = 0
-        for entry in sorted(self.entries(), key=first_to_go) if total > limit else ():
+        for entry in sorted(self.entries(), key=lambda entry: entry.worth(now)) if total > limit else ():
             if total - removed <= limit:
                 break
             with suppress(OSError):  # gone already, or open in another process on Windows
@@ -102,7 +108,7 @@ class Cache:
 
         def shrink() -> None:
             with suppress(OSError):  # if the drive is gone, the run says so itself
-                self.shrink(limit, started)
+                self.shrink(limit)
 
         def patrol() -> None:
             while not stop.wait(max(_SHRINK_SECONDS, time.thread_time() / _SHRINK_SHARE - (time.time() - started))):
@@ -124,6 +130,16 @@ class Cache:
         return self.root / section / key[0] / f"{key}{ENTRY_SUFFIX}"
 
 
+def _timed(compute: Callable[[], T]) -> tuple[T, float]:
+    """The value and the seconds that it took, less those of the entries that were computed for it."""
+    before, started = _nested_seconds.get(), time.perf_counter()
+    value = compute()
+    elapsed = time.perf_counter() - started
+    own = elapsed - (_nested_seconds.get() - before)
+    _nested_seconds.set(before + elapsed)
+    return value, own
+
+
 def _checksum(data: bytes, path: Path) -> bytes:
     """It covers the key too, so that one entry's content is never taken for another's."""
     return zlib.crc32(data, zlib.crc32(path.name.encode())).to_bytes(4)
@@ -138,5 +154,5 @@ def _read(path: Path) -> Any:
     if not data or _checksum(data, path) != stored[-4:]:
         return _MISSING
     with suppress(OSError):
-        os.utime(path)  # the least recently used entries are the first to go
-    return codec.loads(data)
+        os.utime(path)  # an entry's worth falls while it lies unused
+    return codec.loads(data[_COST.size :])

@@ -17,7 +17,7 @@ import cloudpickle
 
 from objdisco.base.components import Component, unfitted_copy
 from objdisco.base.errors import ObjdiscoError
-from objdisco.base.fingerprint import fingerprint
+from objdisco.base.fingerprint import fingerprint, module_digest
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,8 +42,10 @@ class Cluster:
         pending: deque[Any] = deque()
         with _connection(self.address) as client:
             # All workers are checked at once, and again with each batch, since more may join.
-            for worker, outcome in client.run(call, cloudpickle.dumps(check)).items():
-                _result(outcome, f"The Dask worker {worker}")
+            for worker, outcome in client.run(call, cloudpickle.dumps(check), on_error="return").items():
+                if isinstance(outcome, Exception):
+                    with _blaming(f"The Dask worker {worker}"):
+                        raise outcome
             for batch in batches:
                 pending.append(client.submit(call, payload, pickle.dumps(batch), pure=False))
                 if len(pending) >= _BATCHES_PER_THREAD * sum(client.nthreads().values()):
@@ -51,28 +53,39 @@ class Cluster:
             while pending:
                 yield _awaited(client, pending.popleft())
 
-    def _worker_check(self) -> Callable[[], str | None]:
-        expected = [(stage, fingerprint(stage)) for stage in (None, *map(unfitted_copy, self.stages))]
-        return functools.partial(_unfitness, expected, [str(path) for path in self.paths])
+    def _worker_check(self) -> Callable[[], None]:
+        expected = [(stage, fingerprint(stage)) for stage in map(unfitted_copy, self.stages)]
+        return functools.partial(_check_worker, _engine_digest(), expected, [str(path) for path in self.paths])
 
 
-def _unfitness(expected: Sequence[tuple[Component | None, str]], paths: Sequence[str]) -> str | None:
-    """Why this worker could not give the results that the cache's keys promise."""
+class _WorkerMismatchError(Exception):
+    """A worker could not give the results that the cache's keys promise."""
+
+
+def _engine_digest() -> str:
+    return module_digest("objdisco.engine.pipeline")
+
+
+def _check_worker(engine: str, expected: Sequence[tuple[Component, str]], paths: Sequence[str]) -> None:
+    if _engine_digest() != engine:
+        raise _WorkerMismatchError("has another version of objdisco or its libraries. Install the same ones everywhere")
     for stage, theirs in expected:
         # A class from a local file or a notebook travels with its code, and its module stays behind.
         is_installed = type(stage).__module__ in sys.modules.keys() - {"__main__"}
         if is_installed and fingerprint(stage) != theirs:
-            if stage is None:
-                return "has another version of objdisco or its libraries. Install the same ones everywhere"
-            return f"has another version of the {stage.kind} '{stage.name}', or other weights or hardware for it"
+            raise _WorkerMismatchError(
+                f"has another version of the {stage.kind} '{stage.name}', or other weights or hardware for it"
+            )
     for path in paths:
         if not os.path.exists(path):
-            return f"cannot see '{path}'. The images and the cache must lie at the same paths on every machine"
-    return None
+            raise _WorkerMismatchError(
+                f"cannot see '{path}'. The images and the cache must lie at the same paths on every machine"
+            )
 
 
-def _checked(check: Callable[[], str | None], function: Callable[[T], R], batch: T) -> R | str:
-    return check() or function(batch)
+def _checked(check: Callable[[], None], function: Callable[[T], R], batch: T) -> R:
+    check()
+    return function(batch)
 
 
 def _caller() -> Callable[..., Any]:
@@ -80,17 +93,21 @@ def _caller() -> Callable[..., Any]:
     def call(payload: bytes, *arguments: bytes) -> Any:
         try:
             function = pickle.loads(payload)
-        except (ImportError, AttributeError) as error:
-            return f"lacks objdisco or a plugin ({error}). Install it on every worker"
+        except AttributeError as error:  # the module is there, but not the class
+            raise ImportError(str(error)) from None
         return function(*map(pickle.loads, arguments))
 
     return call
 
 
-def _result(outcome: Any, worker: str) -> Any:
-    if isinstance(outcome, str):
-        raise ObjdiscoError(f"{worker} {outcome}.")
-    return outcome
+@contextmanager
+def _blaming(worker: str) -> Iterator[None]:
+    try:
+        yield
+    except _WorkerMismatchError as error:
+        raise ObjdiscoError(f"{worker} {error}.") from None
+    except ImportError as error:
+        raise ObjdiscoError(f"{worker} lacks objdisco or a plugin ({error}). Install it on every worker.") from None
 
 
 def _awaited(client: Any, future: Any) -> Any:
@@ -98,7 +115,8 @@ def _awaited(client: Any, future: Any) -> Any:
     seconds = 1
     while True:
         try:
-            return _result(future.result(timeout=seconds), "A Dask worker")
+            with _blaming("A Dask worker"):
+                return future.result(timeout=seconds)
         except TimeoutError:
             if future.status == "error":
                 raise future.exception() from None

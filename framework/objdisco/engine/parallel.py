@@ -4,7 +4,6 @@ import functools
 import itertools
 import os
 import signal
-import sys
 import threading
 import time
 import warnings
@@ -54,14 +53,18 @@ def single_threaded() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Workers:
-    """Up to `n_jobs` local processes, or a Dask cluster."""
+    """Up to `n_jobs` local processes, or a Dask cluster. With `one_process`, only fits use more than one core."""
 
     n_jobs: int = 1
     cluster: Cluster | None = None
+    one_process: bool = False
+
+    def n_processes(self, n_items: int) -> int:
+        return 1 if self.one_process else max(1, min(self.n_jobs, n_items // _MIN_ITEMS_PER_WORKER))
 
     def map(self, function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """Results in order, as they come. `function` and the items are pickled."""
-        n_workers = max(1, min(self.n_jobs, len(items) // _MIN_ITEMS_PER_WORKER))
+        n_workers = self.n_processes(len(items))
         run = functools.partial(_run_batch, function)
         if not items or (n_workers == 1 and not self.cluster):
             for item in items:
@@ -82,6 +85,8 @@ def _map_on_processes(n_workers: int, function: Callable[[T], R], batches: Itera
 
     import joblib
 
+    # loky replaces a worker that has grown by 300 MB, as one does when it loads a network. No work is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
     with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_start_worker, initargs=(os.getpid(),)):
         # Memory-mapped arguments would be read-only, and numba would compile each kernel again for them.
         parallel = joblib.Parallel(n_workers, return_as="generator", batch_size=1, max_nbytes=None)
@@ -106,11 +111,7 @@ def _run_batch(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
 def _start_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it: a worker would outlive a killed run by minutes."""
-    from joblib.externals.loky import process_executor
-
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # loky takes growth of 300 MB for a leak and restarts the worker, but importing torch takes more than that.
-    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
 
 from objdisco.base.aliases import Array
+from objdisco.base.errors import ObjdiscoError
 from objdisco.base.events import Events
 from objdisco.data.corpus import Document
 from objdisco.data.dataset import Truth
+from objdisco.data.taught import is_labelled
 from objdisco.engine.analysis import OUTPUTS, Analysis, Chain
 from objdisco.engine.parallel import Workers
 from objdisco.images.context import ImageRef
@@ -28,7 +30,8 @@ _MAX_SPLIT_BETWEEN_RUNS = 10_000
 class ImageStream:
     """A sequence of `Analysis` that can be read any number of times, and holds none of them in memory.
 
-    The order comes from the images' content, and is as good as random.
+    The order comes from the images' content, and is as good as random. In a supervised fit, the labeller and the
+    stages after it get the labelled images first.
     """
 
     chain: Chain
@@ -50,6 +53,20 @@ class ImageStream:
     def sample(self, limit: int) -> ImageStream:
         """At most `limit` of the images."""
         return replace(self, items=self.items[:limit])
+
+    def subset(self, indices: Iterable[int]) -> ImageStream:
+        """The images at these places, in this order."""
+        return replace(self, items=[self.items[index] for index in indices])
+
+    def labelled(self) -> ImageStream:
+        """The images about which the user has said something. There are none unless the fit is supervised."""
+        return replace(self, items=[item for item in self.items if item[1] is not None and is_labelled(item[1])])
+
+    def codebook(self) -> Array:
+        """(n_words, d): the fitted quantizer's vector for each word."""
+        if self.chain.quantizer is None:
+            raise ObjdiscoError("A component asked for the codebook, but no quantizer is fitted. Add quantizer=NAME.")
+        return self.chain.quantizer.codebook()
 
     def map(self, function: Callable[[Analysis], R]) -> Iterator[R]:
         """Apply `function` on the workers, in order. Use it for costly work, and return little."""

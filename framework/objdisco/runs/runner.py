@@ -4,13 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pluggy
 import yaml
 
 from objdisco.base.components import parameters_of
@@ -18,8 +15,7 @@ from objdisco.base.errors import ObjdiscoError, unknown
 from objdisco.base.events import Events
 from objdisco.base.files import write_whole
 from objdisco.base.fingerprint import digest
-from objdisco.config.settings import Config, Settings, check_tuned, chosen, listed, pipeline_of
-from objdisco.data.contracts import fault
+from objdisco.config.settings import Config, Settings, check_tuned, chosen, listed, path_keys, pipeline_of
 from objdisco.data.dataset import Dataset
 from objdisco.data.figures import plot_curves
 from objdisco.data.prediction import Result
@@ -27,36 +23,16 @@ from objdisco.engine.cache import Cache
 from objdisco.engine.parallel import single_threaded
 from objdisco.engine.pipeline import Pipeline
 from objdisco.registry import Registry
-from objdisco.runs.exporting import write_export
-from objdisco.runs.run import Job, Run
-from objdisco.stages import Evaluator, Exporter
+from objdisco.runs.advice import LABEL_NEXT, Advice
+from objdisco.runs.exporting import export_with_run
+from objdisco.runs.run import HookEvents, Job, Run
+from objdisco.runs.scoring import Scoring
+from objdisco.stages import STAGE_KINDS, Evaluator, Exporter
+from objdisco.storage.models import copy_model
 from objdisco.storage.prediction_writer import write_predictions
 from objdisco.storage.run_folder import PREDICTIONS, STAGED_PREDICTIONS, RunFolder, check_free, new_folder
 
 _EXAMPLE_POOL, _EXAMPLES = 32, 6
-
-
-@dataclass
-class _HookEvents(Events):
-    hooks: pluggy.HookRelay
-    run: Run
-
-    def stage_start(self, stage: str) -> None:
-        self.hooks.objdisco_stage_start(run=self.run, stage=stage)
-
-    def progress(self, done: int, total: int) -> None:
-        self.hooks.objdisco_progress(run=self.run, done=done, total=total)
-
-    def stage_end(self, stage: str, seconds: float) -> None:
-        self.run.stage_seconds[stage] = seconds
-        self.hooks.objdisco_stage_end(run=self.run, stage=stage, seconds=seconds)
-
-    def metric(self, name: str, value: float, step: int | None = None) -> None:
-        self.hooks.objdisco_metric(run=self.run, name=name, value=value, step=step)
-
-    def note(self, message: str) -> None:
-        self.run.notes.append(message)
-        self.hooks.objdisco_note(run=self.run, message=message)
 
 
 @dataclass
@@ -73,8 +49,10 @@ def execute(config: Config, registry: Registry, arguments: Sequence[str] = (), j
     hooks = registry.hooks(listed(config, "observer", settings.observers, registry))
     versions = {plugin.package: plugin.version for plugin in registry.plugins}
     out = job.folder if job else settings.out
-    run = Run(config, settings, RunFolder(out or Path()), versions, tuple(arguments), job)
-    events = _HookEvents(hooks, run)
+    run = Run(
+        config, settings, RunFolder(out or Path()), versions, tuple(arguments), job, path_keys=path_keys(registry)
+    )
+    events = HookEvents(hooks, run)
     if out:
         check_free(out, "run", run.folder.finished)
 
@@ -111,14 +89,16 @@ def execute(config: Config, registry: Registry, arguments: Sequence[str] = (), j
 def _plan(run: Run, registry: Registry, events: Events) -> _Plan:
     config, settings = run.config, run.settings
     check_tuned(config.pop("tuned"), registry)
-    pipeline = pipeline_of(config, settings, registry, events)
+    pipeline = pipeline_of(
+        config, settings, registry, events, [item.partition("=")[0].lstrip("+") for item in run.arguments]
+    )
     evaluators = listed(config, "evaluator", settings.evaluators, registry)
     exporters = listed(config, "exporter", settings.exporters, registry)
     reader = chosen(config, "data", registry)
     dataset = reader.load()
 
     # The config that is kept says what really ran, and means the same from any folder.
-    config.update(seed=pipeline.seed, supervised=pipeline.supervised, labeller=None)
+    config.update(seed=pipeline.seed, supervised=pipeline.supervised, **dict.fromkeys(STAGE_KINDS))
     for kind, stage in pipeline.stages.items():
         config[kind] = {"name": stage.name, **parameters_of(stage)}
     config["data"].update(
@@ -132,83 +112,65 @@ def _plan(run: Run, registry: Registry, events: Events) -> _Plan:
 
 def _carry_out(plan: _Plan, run: Run, events: Events) -> None:
     pipeline, folder = plan.pipeline, run.folder
-    if not run.settings.fitted:
-        pipeline.fit(plan.dataset)
+    if run.settings.fitted:
+        pipeline.announce(plan.dataset.test, fitting=False)
+        copy_model(run.settings.fitted, folder.model)
+    else:
+        pipeline.announce([*plan.dataset.train, *plan.dataset.test], fitting=True)
+        pipeline.fit(plan.dataset).save(folder.model)
+        plan.dataset = dataclasses.replace(plan.dataset, train=pipeline.training_samples(plan.dataset))
     skipped = set(pipeline.skipped)
-    pipeline.save(folder.model)
 
     with single_threaded():
-        evaluators = _applicable(plan, run, events)
+        scoring = Scoring(plan.evaluators, plan.dataset, pipeline, events)
         with events.stage("predict"):
-            examples = _predict(plan, evaluators, run)
-            _finish_evaluation(evaluators, run, events)
+            examples = _predict(plan, scoring, run, events)
         run.skipped = sorted(skipped | set(pipeline.skipped), key=lambda item: item.file_name)
         folder.write_json("skipped.json", [dataclasses.asdict(item) for item in run.skipped])
-        curves = [curve for evaluator in evaluators for curve in evaluator.curves()]
+        curves = scoring.finish(run)
         folder.write_json("curves.json", [dataclasses.asdict(curve) for curve in curves])
 
         if run.settings.figures:
             with events.stage("figures"):
                 names = dict.fromkeys(curve.name for curve in curves)
                 plots = (plot_curves([curve for curve in curves if curve.name == name]) for name in names)
-                offered = (component.figures(examples) for component in (*pipeline.stages.values(), *evaluators))
+                offered = (
+                    component.figures(examples) for component in (*pipeline.stages.values(), *scoring.evaluators)
+                )
                 for figure in itertools.chain(plots, *offered):
                     figure.save(folder.figure(figure.name))
                     run.figures[figure.name] = figure.shows_images
     if plan.exporters:
         with events.stage("export"):
             for exporter in plan.exporters:
-                if not write_export(exporter, folder, folder.path / "exports" / exporter.name).n_images:
-                    events.note(f"The {exporter.name} export has no objects at min_score={exporter.min_score:g}.")
+                for message in export_with_run(exporter, folder):
+                    events.note(message)
 
 
-def _applicable(plan: _Plan, run: Run, events: Events) -> list[Evaluator]:
-    evaluators = []
-    for evaluator in plan.evaluators:
-        lacking = evaluator.start(plan.dataset, plan.pipeline)
-        if lacking is None:
-            evaluators.append(evaluator)
-        elif run.settings.evaluators is not None:
-            events.note(f"The evaluator '{evaluator.name}' is left out: it needs {lacking}.")
-    truths = (sample.truth for sample in plan.dataset.test)
-    if run.settings.evaluators is None and all(t.has_object is None and t.mask is None for t in truths):
-        events.note("The images have no labels, so accuracy is not evaluated.")
-    return evaluators
-
-
-def _predict(plan: _Plan, evaluators: list[Evaluator], run: Run) -> list[Result]:
+def _predict(plan: _Plan, scoring: Scoring, run: Run, events: Events) -> list[Result]:
     """Predict, write and evaluate each test image. Returns a few results, spread over the range of scores."""
     pool: list[Result] = []
-    digests = []
+    digests, advice = [], Advice()
     results = plan.pipeline.predict_each(plan.dataset.test)
     for result in write_predictions(results, plan.pipeline.topic_set, run.folder):
-        for evaluator in evaluators:
-            evaluator.update(result)
+        scoring.update(result)
+        advice.update(result)
         run.n_predicted += 1
         run.images_per_topic[result.prediction.topic] += 1
         digests.append(digest(result.analysis.image.ref.digest, result.truth.digest()))
         pool = sorted([*pool, result], key=lambda kept: kept.analysis.image.ref.digest)[:_EXAMPLE_POOL]
+    _advise(advice, plan, run, events)
     run.data_digest = digest(plan.pipeline.training_digest, sorted(digests))
     pool.sort(key=lambda kept: -kept.prediction.score)
     return [pool[index] for index in sorted({rank * (len(pool) - 1) // (_EXAMPLES - 1) for rank in range(_EXAMPLES)})]
 
 
-def _finish_evaluation(evaluators: list[Evaluator], run: Run, events: Events) -> None:
-    for evaluator in evaluators:
-        for label, value in evaluator.finish().items():
-            name = metric_key(label)
-            if name in run.metrics:
-                raise fault(evaluator, f"reports '{name}', which another evaluator already does")
-            if math.isfinite(value):
-                run.metrics[name] = float(value)
-                events.metric(name, float(value))
-        run.headline += [name for name in evaluator.headline if name in run.metrics]
-    run.folder.write_json("metrics.json", run.metrics)
-
-
-def metric_key(label: str) -> str:
-    """A key that MLflow accepts too. Other characters, as a class name may have, become their code points."""
-    return re.sub(r"[^\w/. -]|(?<![^/])[./]|/$", lambda match: f"_{ord(match[0]):x}", label)
+def _advise(advice: Advice, plan: _Plan, run: Run, events: Events) -> None:
+    if message := advice.on_missing_objects(plan.pipeline.supervised):
+        events.note(message)
+    if plan.pipeline.supervised and (doubts := advice.worth_labelling(plan.dataset.test)):
+        run.folder.write_json(LABEL_NEXT, [{"file_name": name, "doubt": doubt} for name, doubt in doubts.items()])
+        events.note(f"The images most worth labelling next are in {LABEL_NEXT}. First: {', '.join(list(doubts)[:3])}")
 
 
 def objective_of(settings: Settings, metrics: dict[str, float]) -> float | None:

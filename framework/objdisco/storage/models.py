@@ -5,24 +5,32 @@ import hashlib
 import json
 import shutil
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from objdisco.base.components import Component, build, parameters_of, state_of
+from objdisco.base.components import Component, Role, build, defining_parameters, parameters_with, state_of
 from objdisco.base.errors import ObjdiscoError
 from objdisco.base.files import mark, write_whole
 from objdisco.base.fingerprint import digest
 from objdisco.data import codec
 from objdisco.data.contracts import fault
+from objdisco.data.taught import UserLabels
 from objdisco.data.topics import TopicSet
 from objdisco.registry import Registry
-from objdisco.stages import STAGE_KINDS
+from objdisco.stages import STAGE_KINDS, PipelineStage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 always had a quantizer, saved run-time parameters, and did not hold the user's labels."""
 MANIFEST = "pipeline.json"
+_TAUGHT = "taught.json"
+_OPTIONAL_STAGES = {"labeller", "quantizer"}
+
+Taught = dict[str, list[UserLabels]]
+"""The user's labels, by the digest of their image's pixels. Copies of one image may each have their own."""
 
 
 class _SavedStage(msgspec.Struct):
@@ -41,15 +49,17 @@ class _Manifest(msgspec.Struct):
     topics: TopicSet
     stages: dict[str, _SavedStage]
     model_id: str
+    taught_digest: str = ""
 
 
 @dataclasses.dataclass(frozen=True)
 class SavedModel:
-    """What a model's folder holds: the fitted stages by kind, the seed and the topics."""
+    """What a model's folder holds: the fitted stages by kind, the seed, the topics and the user's labels."""
 
-    stages: Mapping[str, Component]
+    stages: Mapping[str, PipelineStage]
     seed: int
     topics: TopicSet
+    taught: Taught
 
 
 def saved_state(stage: Component) -> dict[str, Any]:
@@ -62,19 +72,39 @@ def saved_state(stage: Component) -> dict[str, Any]:
     return state
 
 
-def write_model(model: SavedModel, folder: Path) -> None:
-    """The folder appears whole or not at all."""
+@contextmanager
+def _whole_folder(folder: Path) -> Iterator[Path]:
+    """Gives a folder to fill, which takes the place of `folder` only if the block succeeds."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ObjdiscoError(f"Cannot save the model in '{folder}': it exists and is not an empty folder.")
     staging = folder.absolute().with_name(f".{uuid.uuid4().hex}.partial")
     try:
         mark(staging, "model")
+        yield staging
+        if folder.exists():
+            folder.rmdir()
+        staging.rename(folder)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
+
+
+def copy_model(source: Path, folder: Path) -> None:
+    """Unlike loading and saving, this keeps the model's id and takes in no run-time setting."""
+    with _whole_folder(folder) as staging:
+        for path in sorted(source.rglob("*")):  # not `copytree`, which would also copy a read-only mode
+            if path.is_file():
+                (staging / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, staging / path.relative_to(source))
+
+
+def write_model(model: SavedModel, folder: Path) -> None:
+    with _whole_folder(folder) as staging:
         stages = {}
         for kind, stage in model.stages.items():
             state = codec.dumps(saved_state(stage))
             (staging / f"{kind}.safetensors").write_bytes(state)
             package = type(stage).__module__.partition(".")[0]
-            saved = stages[kind] = _SavedStage(stage.name, package, parameters_of(stage), digest(state), {})
+            saved = stages[kind] = _SavedStage(stage.name, package, defining_parameters(stage), digest(state), {})
             for key, files in stage.local_files().items():
                 saved.parameters[key], saved.files[key] = _place_of(files), [file.name for file in files]
                 if not (place := staging / saved.parameters[key]).exists():  # stages may share them
@@ -82,13 +112,11 @@ def write_model(model: SavedModel, folder: Path) -> None:
                     for file in files:
                         shutil.copyfile(file, place / file.name)
         manifest = _Manifest(FORMAT_VERSION, model.seed, model.topics, stages, "")
+        if model.taught:
+            (staging / _TAUGHT).write_bytes(labels := msgspec.json.encode(model.taught))
+            manifest.taught_digest = digest(labels)
         manifest.model_id = _model_id(manifest)
         _write_manifest(manifest, staging)
-        if folder.exists():
-            folder.rmdir()
-        staging.rename(folder)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
 
 
 def read_model(folder: Path, registry: Registry) -> SavedModel:
@@ -101,14 +129,25 @@ def read_model(folder: Path, registry: Registry) -> SavedModel:
                 f"The model '{folder}' needs the {kind} '{saved.name}' from the package {saved.package}. "
                 f"Install that plugin, or name its file in plugins=[...].{registry.failure_hint()}"
             )
-        path = folder / f"{kind}.safetensors"
-        state = path.read_bytes() if path.is_file() else b""
-        if digest(state) != saved.state_digest:
-            raise ObjdiscoError(f"The model '{folder}' is damaged: {path.name} is missing or has changed.")
+        cls = registry.get(kind, saved.name)
+        stored = codec.loads(_checked_bytes(folder / f"{kind}.safetensors", saved.state_digest))
+        state = {key: value for key, value in stored.items() if key[-1] == "_"}
         folders = {key: _checked_folder(folder, saved.parameters[key], names) for key, names in saved.files.items()}
-        stages[kind] = build(registry.get(kind, saved.name), saved.parameters | folders)
-        vars(stages[kind]).update({key: value for key, value in codec.loads(state).items() if key[-1] == "_"})
-    return SavedModel(stages, manifest.seed, manifest.topics)
+        runtime = parameters_with(cls, Role.RUNTIME)
+        parameters = {key: value for key, value in saved.parameters.items() if key not in runtime} | folders
+        if manifest.format_version < FORMAT_VERSION:
+            parameters, state = cls.upgraded(parameters, state, manifest.format_version)
+        stages[kind] = build(cls, parameters)
+        vars(stages[kind]).update(state)
+    labels = _checked_bytes(folder / _TAUGHT, manifest.taught_digest) if manifest.taught_digest else b"{}"
+    return SavedModel(stages, manifest.seed, manifest.topics, msgspec.json.decode(labels, type=Taught))
+
+
+def _checked_bytes(path: Path, expected_digest: str) -> bytes:
+    content = path.read_bytes() if path.is_file() else b""
+    if digest(content) != expected_digest:
+        raise ObjdiscoError(f"The model '{path.parent}' is damaged: {path.name} is missing or has changed.")
+    return content
 
 
 def model_id(folder: Path) -> str:
@@ -150,7 +189,14 @@ def _write_manifest(manifest: _Manifest, folder: Path) -> None:
 def _model_id(manifest: _Manifest) -> str:
     topics = manifest.topics
     stages = msgspec.to_builtins(manifest.stages)
-    return digest(manifest.seed, len(topics.names), topics.is_thing, topics.n_pseudo, stages)
+    return digest(
+        manifest.seed,
+        len(topics.names),
+        topics.is_thing,
+        topics.n_pseudo,
+        stages,
+        *filter(None, [manifest.taught_digest]),
+    )
 
 
 def _read_manifest(folder: Path) -> _Manifest:
@@ -167,6 +213,6 @@ def _read_manifest(folder: Path) -> _Manifest:
         manifest = msgspec.convert(content, _Manifest)
     except (ValueError, KeyError, TypeError) as error:
         raise ObjdiscoError(f"The model '{folder}' is damaged: {MANIFEST} cannot be read ({error}).") from None
-    if manifest.model_id != _model_id(manifest) or set(manifest.stages) | {"labeller"} != set(STAGE_KINDS):
+    if manifest.model_id != _model_id(manifest) or set(manifest.stages) | _OPTIONAL_STAGES != set(STAGE_KINDS):
         raise ObjdiscoError(f"The model '{folder}' is damaged: {MANIFEST} has changed.")
     return manifest
