@@ -40,11 +40,14 @@ class VocExporter(DatasetExporter):
                 ElementTree.ElementTree(root).write(destination / "Annotations" / f"{stem}.xml", "utf-8")
                 listing.write(f"{stem}\n")
         (destination / "labelmap.txt").write_bytes(_label_map(selection.classes).encode())
-        copies.finish()
+        unfit = [name for name in selection.classes if ":" in name or name.startswith("#")]
+        copies.finish(
+            *(f"CVAT cannot read the name '{name}' in labelmap.txt. Rename it, or use coco." for name in unfit)
+        )
 
 
 def _label_map(classes: Sequence[str]) -> str:
-    """Without this file, CVAT takes the classes for VOC's own twenty."""
+    """Without this file, CVAT's library takes the classes for VOC's own twenty."""
     colours = (",".join(map(str, colour)) for colour in topic_colours(len(classes)).tolist())
     lines = (f"{name}:{colour}::\n" for name, colour in zip(classes, colours, strict=False))
     return "# label:color_rgb:parts:actions\n" + "".join(lines)

@@ -29,7 +29,9 @@ class YoloExporter(DatasetExporter):
     flat: bool = False
 
     def export(self, run: RunFolder, destination: Path) -> None:
-        selection, copies = self.select(run), Copies(run, destination)
+        # Label Studio's converter passes over every suffix but .jpg and .png, in silence.
+        copies = Copies(run, destination, suffixes=()) if self.flat else Copies(run, destination)
+        selection = self.select(run)
         validation, notes = self._validation(selection)
         listed: dict[str, list[str]] = defaultdict(list)
         for image in selection:

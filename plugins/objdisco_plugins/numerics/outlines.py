@@ -9,11 +9,11 @@ from pycocotools import mask as coco_mask
 
 from objdisco import Array, Rle, decode_window, encode_window
 
-_SPECKS_SHARE = 0.05  # of a mask's area: the most that its dropped pieces and filled holes may add up to
-_GOOD_IOU, _LEAST_IOU = 0.96, 0.915
+_LARGEST_SPECK, _ALL_SPECKS = 0.03, 0.06  # shares of a mask's area, for the pieces dropped and the holes filled
+_GOOD_IOU, _LEAST_IOU = 0.97, 0.91
 _FEW_POINTS = 48  # beyond this many, the least overlap will do
-_FIRST_TOLERANCE = 0.02  # of the square root of the area
-_FINEST_TOLERANCE = 0.3  # pixels
+_FIRST_TOLERANCE, _SMOOTHING = 0.06, 0.04  # of the square root of the area
+_FINEST_TOLERANCE = 0.2  # pixels
 
 
 def outlines(mask: Array, tolerance: float, holes: bool = False) -> list[Array]:
@@ -33,15 +33,16 @@ def editable_polygons(rle: Rle) -> list[Array]:
     window, corner = decode_window(rle)
     if not window.size:
         return []
-    pieces = _pieces(window)
-    tolerance = max(_FIRST_TOLERANCE * math.sqrt(coco_mask.area(rle)), 1)
-    exact = encode_window(window, (0, 0), window.shape)
-    while True:
-        polygons = [joined([_simplified(ring, tolerance) for ring in rings]) for rings in pieces]
-        enough = _GOOD_IOU if sum(map(len, polygons)) < _FEW_POINTS else _LEAST_IOU
-        if tolerance < _FINEST_TOLERANCE or _overlap(polygons, exact) >= enough:
-            return [polygon + corner for polygon in polygons]
-        tolerance *= 0.7
+    exact, side = encode_window(window, (0, 0), window.shape), math.sqrt(np.count_nonzero(window))
+    polygons, _ = _fitted(window, exact, side)
+    if _n_points(polygons) > _FEW_POINTS:  # a frayed edge takes far fewer once it is smoothed
+        width = 2 * math.ceil(_SMOOTHING * side / 2) + 1
+        smooth = cv2.blur(window.T * np.uint8(255), (width, width), borderType=cv2.BORDER_REPLICATE).T > 127
+        if smooth.any():
+            smoother, overlap = _fitted(smooth, exact, side)
+            if overlap >= _LEAST_IOU and _n_points(smoother) < _n_points(polygons):
+                polygons = smoother
+    return [polygon + corner for polygon in polygons]
 
 
 def joined(rings: Sequence[Array]) -> Array:
@@ -52,6 +53,25 @@ def joined(rings: Sequence[Array]) -> Array:
         here, there = divmod(int(distances.argmin()), len(ring))
         whole = np.concatenate([whole[: here + 1], ring[there:], ring[: there + 1], whole[here:]])
     return whole
+
+
+def _fitted(window: Array, exact: Rle, side: float) -> tuple[list[Array], float]:
+    """Ever finer polygons of `window`, until they fit `exact` well or take too many points. Returns their IoU too."""
+    pieces = [list(map(_arcs, rings)) for rings in _pieces(window)]
+    tolerance = max(_FIRST_TOLERANCE * side, 1)
+    polygons: list[Array] = []
+    overlap = 0.0
+    while overlap < _GOOD_IOU and tolerance > _FINEST_TOLERANCE:
+        finer = [joined([_simplified(ring, tolerance) for ring in rings]) for rings in pieces]
+        if overlap >= _LEAST_IOU and _n_points(finer) > _FEW_POINTS:
+            break
+        polygons, overlap = finer, _overlap(finer, exact)
+        tolerance *= 0.7
+    return polygons, overlap
+
+
+def _n_points(polygons: Sequence[Array]) -> int:
+    return sum(map(len, polygons))
 
 
 def _pieces(window: Array) -> list[list[Array]]:
@@ -66,20 +86,28 @@ def _pieces(window: Array) -> list[list[Array]]:
     parents = hierarchy[0, :, 3]
     areas = np.array([cv2.contourArea(ring) for ring in rings])
     by_area = np.argsort(areas, kind="stable")
-    matter = by_area[areas[by_area].cumsum() > _SPECKS_SHARE * np.count_nonzero(window)][::-1]
+    shares = areas[by_area] / np.count_nonzero(window)
+    matter = by_area[(shares > _LARGEST_SPECK) | (shares.cumsum() > _ALL_SPECKS)][::-1]
     return [
         [rings[edge], *(rings[hole] for hole in matter[parents[matter] == edge])]
         for edge in matter[parents[matter] < 0]
     ]
 
 
-def _simplified(ring: Array, tolerance: float) -> Array:
+def _arcs(ring: Array) -> list[Array]:
+    """The ring, cut at its four outermost points. Simplifying keeps an arc's ends, so the piece keeps its box."""
+    cuts = sorted({*ring.argmin(axis=0).tolist(), *ring.argmax(axis=0).tolist()})
+    twice = np.concatenate([ring, ring])
+    return [twice[start : end + 1] for start, end in zip(cuts, [*cuts[1:], cuts[0] + len(ring)], strict=True)]
+
+
+def _simplified(arcs: Sequence[Array], tolerance: float) -> Array:
     """A thin or tiny ring gets a finer tolerance, so that it keeps an area."""
-    while len(points := cv2.approxPolyDP(ring, tolerance, closed=True)[:, 0]) < 4 and tolerance >= _FINEST_TOLERANCE:
-        if len(points) == 3 and cv2.contourArea(points) > 0.8 * cv2.contourArea(ring):
-            break
+    while True:
+        points = np.concatenate([cv2.approxPolyDP(arc, tolerance, closed=False)[:-1, 0] for arc in arcs])
+        if len(points) > 3 or tolerance < _FINEST_TOLERANCE:
+            return points
         tolerance /= 2
-    return points
 
 
 def _overlap(polygons: Sequence[Array], mask: Rle) -> float:
