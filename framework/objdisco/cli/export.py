@@ -57,15 +57,15 @@ def export(arguments: Sequence[str]) -> int:
     if run.corrections:
         threshold = "" if "min_score" in given else ", and the threshold,"
         _say(f"The corrections{threshold} from the review app are applied.")
-    previous = None
+    previous, width = None, max((len(exporter.name) for exporter in exporters), default=0)
     for exporter, destination in zip(exporters, destinations, strict=True):
         written = write_export(exporter, run, destination)
-        summary = _summary(written.contents, exporter.min_score)
+        summary = _summary(written.contents, exporter)
         if summary != previous:
             _say(previous := summary)
-        _say(f"  {exporter.name:<6} {destination}")
-        for line in (written.contents.summary() + _hint(exporter, written.contents), *written.notes):
-            _say(f"         {line}")
+        _say(f"  {exporter.name:<{width}} {destination}")
+        for note in written.notes:
+            _say(f"  {'':<{width}} {note}")
     return 0
 
 
@@ -123,11 +123,6 @@ def _save_names(run: RunFolder, before: Sequence[str], names: tuple[str, ...]) -
     _say(f"Renamed {changes}. {run.model} keeps the names.")
 
 
-def _hint(exporter: Exporter, contents: Contents) -> str:
-    can_ask = contents.n_left_out and "empty_images" in defaults_of(type(exporter))
-    return " They may hold objects that were missed; empty_images=true writes them as negatives." if can_ask else ""
-
-
 def _unquoted(value: str) -> str:
     return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
 
@@ -138,10 +133,14 @@ def _texts(key: str, value: str) -> list[str]:
     return items
 
 
-def _summary(contents: Contents, min_score: float) -> str:
+def _summary(contents: Contents, exporter: Exporter) -> str:
     counts = ", ".join(f"{name} {count}" for name, count in contents.objects.items())
     total = sum(contents.objects.values())
-    return f"Exported {total} objects in {contents.n_images} images, at min_score={min_score:g}: {counts}"
+    text = f"Exported {total} objects in {contents.n_images} images, at min_score={exporter.min_score:g}: {counts}"
+    text += f"\n{contents.summary()}"
+    if contents.n_left_out and "empty_images" in defaults_of(type(exporter)):
+        text += " Objects may have been missed there; empty_images=true writes such images as negatives."
+    return text
 
 
 def _say(line: str) -> None:

@@ -32,7 +32,8 @@ def coco_annotation(detection: Detection, annotation_id: int, image_id: int, cat
         "score": detection.score,
         "source": detection.source,
         "area": detection.area,
-        "iscrowd": 0,
+        "iscrowd": int(detection.crowd),
+        **({"difficult": True} if detection.difficult else {}),
         "bbox": coco_box(detection.box),
         "segmentation": detection.rle,
     }

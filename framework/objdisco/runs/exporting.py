@@ -54,10 +54,6 @@ class Export:
     contents: Contents
     notes: tuple[str, ...] = ()
 
-    @property
-    def n_images(self) -> int:
-        return self.contents.n_images
-
 
 def export_formats(run: RunFolder) -> dict[str, str]:
     """The name and a one-line description of each format, those of the run's plugins included."""

@@ -21,6 +21,7 @@ class PredictedImage:
     """An image in a run's `predictions.json`. `topic` is an index, and `detections` are ordered best first.
 
     A `checked` image holds the user's objects, all of them and nothing else. A video's frame has `seconds`.
+    `doubt` says how much a label of this image would teach, where the model can tell.
     """
 
     id: int
@@ -32,6 +33,7 @@ class PredictedImage:
     detections: tuple[Detection, ...]
     checked: bool = False
     seconds: float | None = None
+    doubt: float | None = None
 
     def crop(self, pixels: Array, detection: Detection) -> Array:
         """The part of `pixels`, which are this image's at any size, that the detection's box touches."""
@@ -52,7 +54,7 @@ def read_predictions(path: Path) -> Iterator[PredictedImage]:
                 waiting = next(annotations, None)
             detections.sort(key=lambda detection: -detection.score)
             head = {key: image[key] for key in ("id", "file_name", "width", "height", "score")}
-            head |= {key: image[key] for key in ("checked", "seconds") if key in image}
+            head |= {key: image[key] for key in ("checked", "seconds", "doubt") if key in image}
             yield PredictedImage(**head, topic=image["topic"] - 1, detections=tuple(detections))
     except (ValueError, KeyError, TypeError) as error:
         raise ObjdiscoError(f"'{path}' is damaged ({type(error).__name__}: {error}).") from None
@@ -61,8 +63,16 @@ def read_predictions(path: Path) -> Iterator[PredictedImage]:
 def _detection(record: dict[str, Any]) -> Detection:
     x, y, width, height = record["bbox"]
     box = (x, y, round(x + width, 2), round(y + height, 2))
-    source = record.get("source", "model")
-    return Detection(record["category_id"] - 1, record["score"], box, record["area"], record["segmentation"], source)
+    return Detection(
+        record["category_id"] - 1,
+        record["score"],
+        box,
+        record["area"],
+        record["segmentation"],
+        record.get("source", "model"),
+        crowd=bool(record.get("iscrowd")),
+        difficult=bool(record.get("difficult")),
+    )
 
 
 def _records(path: Path, key: str, order: str) -> Iterator[dict[str, Any]]:

@@ -35,6 +35,8 @@ def write_predictions(results: Iterable[Result], topic_set: TopicSet, folder: Ru
             }
             if isinstance(ref.source, VideoFrame):
                 image["seconds"] = ref.source.seconds
+            if prediction.doubt is not None:
+                image["doubt"] = prediction.doubt
             coco.add_image(image)
             for detection in prediction.detections:
                 coco.add_object(detection, image_id, detection.topic + 1)

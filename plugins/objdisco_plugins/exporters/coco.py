@@ -49,8 +49,10 @@ class CocoExporter(DatasetExporter):
         copies.finish(*_note_on_originals(turned))
 
     def _segmentation(self, detection: Detection) -> object:
-        if self.masks != "polygons":
-            return detection.rle if self.masks == "rle" else []
+        if self.masks == "none":
+            return []
+        if self.masks == "rle" or detection.crowd:  # COCO's crowds are always RLE
+            return detection.rle
         return [polygon.ravel().tolist() for polygon in editable_polygons(detection.rle)]
 
 

@@ -12,4 +12,4 @@ from objdisco_plugins.exporters.yolo import YoloExporter
 
 @hookimpl
 def objdisco_exporters() -> list[type[Exporter]]:
-    return [CocoExporter, YoloExporter, VocExporter, LabelStudioExporter, CsvExporter, CropsExporter, FoldersExporter]
+    return [CocoExporter, YoloExporter, VocExporter, LabelStudioExporter, CropsExporter, CsvExporter, FoldersExporter]

@@ -30,7 +30,9 @@ class VocExporter(DatasetExporter):
                 for detection in image.detections:
                     item = ElementTree.SubElement(root, "object")
                     name, score = selection.names[detection.topic], round(detection.score, 4)
-                    _fill(item, {"name": name, "pose": "Unspecified", "truncated": 0, "difficult": 0, "score": score})
+                    difficult = int(detection.difficult or detection.crowd)  # neither counts in a score
+                    _fill(item, {"name": name, "pose": "Unspecified", "truncated": 0})
+                    _fill(item, {"difficult": difficult, "score": score})
                     # VOC's corners are whole pixels, 1-based and inclusive.
                     x0, y0, x1, y1 = map(round, detection.box)
                     x1, y1 = max(1, x1), max(1, y1)
