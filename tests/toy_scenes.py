@@ -1,42 +1,21 @@
-"""Small labelled scenes: a red disc or a striped square, on grass under a sky."""
+"""The scenes of `objdisco.testing`, each with an object and with only some kinds of label."""
 
-from dataclasses import dataclass
-
-import numpy as np
-
-from objdisco import BACKGROUND, ClassMask, Dataset, Sample, TrueObject, Truth, preset
+from objdisco import Dataset, Sample, Truth, preset
+from objdisco.testing import TOY_CLASSES, ArrayMask, toy_scene
 from objdisco_plugins.common.overlap import OverlapLabeller
 from objdisco_plugins.soup.lexicon import Lexicon
 from objdisco_plugins.soup.soups import NormalizedCutSoup
 from objdisco_plugins.soup.textons import TextonsPlus
 
-CLASSES = ("ball", "crate")
-
-
-@dataclass(frozen=True, eq=False)
-class ArrayMask(ClassMask):
-    labels: np.ndarray
-    names: tuple = CLASSES
-
-    def read(self):
-        return self.labels, self.names
+__all__ = ["CLASSES", "ArrayMask", "scene", "scenes", "scores", "small_soup"]
+CLASSES = TOY_CLASSES
 
 
 def scene(seed, labels="boxes"):
-    rng = np.random.default_rng(seed)
-    y, x = np.indices((64, 96))
-    pixels = np.where((y < rng.integers(15, 40))[..., None], (120, 170, 240), (60, 140, 50))
-    kind, radius, cx, cy = seed % 2, rng.integers(10, 16), rng.integers(18, 78), rng.integers(18, 46)
-    dx, dy = x + 0.5 - cx, y + 0.5 - cy
-    inside = np.maximum(abs(dx), abs(dy)) < radius if kind else np.hypot(dx, dy) < radius
-    pixels[inside] = np.where((x // 2 % 2)[inside, None], (230, 210, 40), (170, 140, 20)) if kind else (220, 30, 30)
-    pixels = (pixels + rng.normal(0, 4, pixels.shape)).clip(0, 255).astype(np.uint8)
-    box = tuple(float(value) for value in (cx - radius, cy - radius, cx + radius, cy + radius))
-    truth = Truth(
-        objects=(TrueObject(CLASSES[kind], box),) if "boxes" in labels else None,
-        mask=ArrayMask(np.where(inside, kind, BACKGROUND)) if "masks" in labels else None,
-    )
-    return Sample(f"{seed}.png", pixels, truth)
+    drawn = toy_scene(seed, seed % 2)
+    objects, mask = drawn.truth.objects, drawn.truth.mask
+    truth = Truth(objects=objects if "boxes" in labels else None, mask=mask if "masks" in labels else None)
+    return Sample(f"{seed}.png", drawn.source, truth)
 
 
 def scenes(n_train=16, n_test=6, labels="boxes"):

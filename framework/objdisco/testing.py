@@ -18,16 +18,16 @@ from objdisco.data.contracts import checked_descriptors, fault
 from objdisco.data.dataset import BACKGROUND, ClassMask, Dataset, Sample, TrueObject, Truth
 from objdisco.data.prediction import Prediction
 from objdisco.data.regions import Discs, Segments
-from objdisco.engine.analysis import OUTPUTS
 from objdisco.engine.pipeline import Pipeline, load_pipeline
 from objdisco.images.context import ImageContext
 from objdisco.images.decoding import load_image
 from objdisco.registry import Registry
 from objdisco.runs.exporting import write_export
+from objdisco.stages import STAGE_KINDS
 from objdisco.storage.prediction_writer import write_predictions
 from objdisco.storage.run_folder import RunFolder
 
-_CLASSES = ("ball", "crate")
+TOY_CLASSES = ("ball", "crate")
 
 
 def check_component(component: Component, pipeline: str = "layout", supervised: bool = False, **parts: Any) -> None:
@@ -43,7 +43,7 @@ def check_component(component: Component, pipeline: str = "layout", supervised: 
     elif component.kind == "observer":
         registry.hooks([component])
     else:
-        if component.kind in OUTPUTS:
+        if component.kind in STAGE_KINDS:
             parts[component.kind] = component
         for part in parts.values():
             registry.add(part.kind, type(part), type(part).__module__)
@@ -58,17 +58,20 @@ def check_component(component: Component, pipeline: str = "layout", supervised: 
 
 
 @dataclass(frozen=True, eq=False)
-class _ToyMask(ClassMask):
+class ArrayMask(ClassMask):
+    """A class mask in memory: (h, w) indices into `names`."""
+
     labels: Array
+    names: tuple[str, ...] = TOY_CLASSES
 
     def read(self) -> tuple[Array, tuple[str, ...]]:
-        return self.labels, _CLASSES
+        return self.labels, self.names
 
 
 def toy_dataset(n_train: int = 12, n_test: int = 6) -> Dataset:
     """Small scenes with every kind of label: a red ball, a striped crate or nothing, on grass under a sky."""
-    samples = tuple(_scene(index) for index in range(n_train + n_test))
-    return Dataset(samples[:n_train], samples[n_train:], _CLASSES)
+    samples = tuple(toy_scene(index, index % 3) for index in range(n_train + n_test))
+    return Dataset(samples[:n_train], samples[n_train:], TOY_CLASSES)
 
 
 def awkward_images() -> list[Array]:
@@ -78,20 +81,21 @@ def awkward_images() -> list[Array]:
     return [np.zeros((40, 60, 3), np.uint8), np.full((50, 50, 3), 255, np.uint8), *noise]
 
 
-def _scene(index: int) -> Sample:
+def toy_scene(index: int, kind: int) -> Sample:
+    """The scene that `index` seeds, with a ball (`kind` 0), a crate (1) or nothing (2)."""
     rng = np.random.default_rng(index)
     y, x = np.indices((64, 96))
     pixels = np.where((y < rng.integers(15, 40))[..., None], (120, 170, 240), (60, 140, 50))
-    kind, radius, cx, cy = index % 3, int(rng.integers(10, 16)), int(rng.integers(18, 78)), int(rng.integers(18, 46))
+    radius, cx, cy = int(rng.integers(10, 16)), int(rng.integers(18, 78)), int(rng.integers(18, 46))
     ball, crate = np.hypot(x + 0.5 - cx, y + 0.5 - cy), np.maximum(abs(x + 0.5 - cx), abs(y + 0.5 - cy))
     inside = (crate if kind else ball) < (radius if kind < 2 else 0)
     pixels[inside] = np.where((x // 2 % 2)[inside, None], (230, 210, 40), (170, 140, 20)) if kind else (220, 30, 30)
     pixels = (pixels + rng.normal(0, 4, pixels.shape)).clip(0, 255).astype(np.uint8)
     objects = tuple(
-        TrueObject(name, (cx - radius, cy - radius, cx + radius, cy + radius)) for name in _CLASSES[kind:][:1]
+        TrueObject(name, (cx - radius, cy - radius, cx + radius, cy + radius)) for name in TOY_CLASSES[kind:][:1]
     )
     label = objects[0].name if objects else "background"
-    return Sample(f"{label}/{index}.png", pixels, Truth(label, objects, _ToyMask(np.where(inside, kind, BACKGROUND))))
+    return Sample(f"{label}/{index}.png", pixels, Truth(label, objects, ArrayMask(np.where(inside, kind, BACKGROUND))))
 
 
 def _check_stage(stage: Component, fitted: Pipeline, registry: Registry, folder: Path) -> None:

@@ -10,8 +10,8 @@ import teachable_plugin
 from known_runs import FAST, GREEN, RED, command, save, scene, write
 from objdisco import BACKGROUND, Dataset, ObjdiscoError, Pipeline, Sample, TrueObject, Truth, encode_box
 from objdisco.runs.cross_validation import folds_of
+from objdisco.testing import ArrayMask
 from teachable_plugin import PLUGIN, STEPS, TEACHABLE, teachable
-from toy_scenes import ArrayMask
 
 RED_BOX, GREEN_BOX, DRAWN = (10, 20, 40, 50), (50, 5, 70, 25), (9.5, 19.25, 41.0, 51.0)
 BOTH = (RED, RED_BOX), (GREEN, GREEN_BOX)

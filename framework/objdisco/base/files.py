@@ -28,13 +28,12 @@ def whole_file(path: Path) -> Iterator[Path]:
     try:
         yield temporary
         temporary.replace(path)
-    except OSError as error:
-        if error.filename in (None, str(temporary)):  # a failed write names no file, and the user must know the disk
-            error.filename = str(path)
-        raise
-    finally:
-        with suppress(OSError):  # it has taken its place, or could not be made
+    except BaseException as error:
+        with suppress(OSError):  # it could not be made
             temporary.unlink()
+        if isinstance(error, OSError) and error.filename in (None, str(temporary)):
+            error.filename = str(path)  # a failed write names no file, and the user must know the disk
+        raise
 
 
 def write_whole(path: Path, content: bytes | str) -> None:

@@ -19,14 +19,15 @@ Usage:
 {commands}
 
 Common keys:
-  pipeline=layout|soup|deep   layout (default): one kind of rigid object, such as faces
-                              soup: segments and textures; deep: ordinary photos (needs the extra "deep")
-  data=NAME data.root=PATH    demo, folder, caltech_faces, voc, msrc, coco or yolo
+  pipeline=NAME               objects: many objects of any kind in each image (the default for your images)
+                              deep: the main object of each photo; soup: textures; layout: one rigid kind
+  data=NAME data.root=PATH    folder, coco, yolo, voc, labelme, msrc, caltech_faces or demo
   model=NAME                  likewise detector, descriptor, quantizer and localizer
   model.n_topics=N            the number of topics
   supervised=true             learn the labelled classes instead of discovering topics
   out=PATH                    this run's folder (default: a new one in runs/)
   seed=0  n_jobs=N            the random seed; the cores to use (default: all)
+  device=cpu  precision=NAME  where and how networks run; weights_dir=PATH holds their weights
   plugins=[my_model.py]       load a local plugin file
 
 Add --cfg job --resolve to print every key with its value, or --hydra-help for Hydra's own flags.

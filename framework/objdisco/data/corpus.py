@@ -47,6 +47,7 @@ class Document:
 
     @property
     def has_words(self) -> bool:
+        """False in a pipeline without a quantizer."""
         return True
 
     @property

@@ -159,6 +159,7 @@ class Analysis:
         return self._run("localizer", self._chain.localizer, outline, boxes) if len(boxes) else []
 
     def is_cached(self, kind: str) -> bool:
+        """Whether the result of the stage of this kind is in the cache."""
         return self._chain.cache.has(kind, self._key(kind))
 
     def _key(self, kind: str, argument: Array | None = None) -> str:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from objdisco.base.files import mark, write_whole
+from objdisco.base.locks import locked
 from objdisco.data import codec
 
 T = TypeVar("T")
@@ -65,11 +66,10 @@ class Cache:
         value: T = _read(path)
         if value is not _MISSING:
             return value
-        from filelock import FileLock
-
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.path.isdir(folder := os.path.dirname(path)):
+            os.makedirs(folder, exist_ok=True)
         # Keys share a bounded set of lock files. A stage waits only for earlier stages, so none deadlock.
-        with FileLock(path.with_name(f"{key[:2]}.lock")).acquire(poll_interval=0.005):
+        with locked(os.path.join(folder, f"{key[:2]}.lock")):
             value = _read(path)
             if value is _MISSING:
                 value, seconds = _timed(compute)
@@ -127,7 +127,7 @@ class Cache:
 
     def _path(self, section: str, key: str) -> Path:
         assert self.root is not None
-        return self.root / section / key[0] / f"{key}{ENTRY_SUFFIX}"
+        return self.root.joinpath(f"{section}/{key[0]}/{key}{ENTRY_SUFFIX}")
 
 
 def _timed(compute: Callable[[], T]) -> tuple[T, float]:
