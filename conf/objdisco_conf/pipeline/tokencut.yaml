@@ -4,7 +4,6 @@ defaults:
   - override /detector: grid_boxes
   - override /descriptor: vit
   - override /labeller: overlap
-  - override /quantizer: kmeans
   - override /model: spectral
   - override /localizer: tokencut
 
@@ -13,13 +12,5 @@ tuned:
     grid_boxes: {divisions: [1], n_shifts: 1}
   descriptor:
     vit: {backbone: timm/vit_small_patch16_224.dino, n_patches: null, precision: float32}
-  quantizer:
-    kmeans: {n_words: 1}
   model:
     spectral: {n_topics: 1}
-  localizer:
-    tokencut:
-      backbone: ${oc.select:descriptor.backbone,???}
-      n_patches: ${oc.select:descriptor.n_patches,???}
-      precision: ${oc.select:descriptor.precision,???}
-      device: ${oc.select:descriptor.device,???}

@@ -10,9 +10,10 @@ from objdisco_plugins.deep.features import UsesBackbone, unit_rows
 
 @dataclass
 class Vit(UsesBackbone, Descriptor):
-    """The mean direction of a self-supervised ViT's patch tokens in each region. It needs the extra `deep`."""
+    """The mean direction of a self-supervised ViT's patch tokens in each region."""
 
     name = "vit"
+    uses_labels = False
 
     def describe(self, image: ImageContext, regions: Regions) -> Array:
         return unit_rows(regions.pool(unit_rows(self.patch_features(image).tokens))).astype(np.float16)

@@ -1,16 +1,14 @@
 """The one forward pass per image that every stage shares."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from msgspec import Meta
 
-from objdisco import Array, Component, FeatureExtractor, ImageContext, ObjdiscoError
-from objdisco_plugins.networks.checkpoint import find_checkpoint, local_files
+from objdisco import Array, FeatureExtractor, ImageContext, ObjdiscoError, Role
+from objdisco_plugins.networks.stage import UsesNetworks
 from objdisco_plugins.networks.vit import Depth, load_vit
 
 _LIKENESS_TEMPERATURE = 0.25
@@ -63,35 +61,30 @@ class PatchFeatures:
 
 
 @dataclass
-class UsesBackbone(Component):
+class UsesBackbone(UsesNetworks):
     """The parameters of a stage that reads ViT features. Stages that agree on them share one pass.
 
     Images are resized to about `n_patches` patches; with None they keep their size.
     """
 
-    backbone: str = "facebook/dinov2-with-registers-small"
-    n_patches: Annotated[int, Meta(ge=16, le=4096)] | None = 336
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
+    networks: ClassVar[tuple[str, ...]] = ("backbone",)
 
-    def identity(self) -> str:
-        return find_checkpoint(self.backbone).digest
-
-    def local_files(self) -> Mapping[str, Sequence[Path]]:
-        return local_files(backbone=self.backbone)
+    backbone: Annotated[str, Role.SHARED, Role.WEIGHTS] = "facebook/dinov2-with-registers-small"
+    n_patches: Annotated[Annotated[int, Meta(ge=16, le=4096)] | None, Role.SHARED] = 336
 
     def patch_features(self, image: ImageContext) -> PatchFeatures:
-        return PatchFeatures(**image.feature(self._vit_pass()))
+        return PatchFeatures(**image.feature(self._vit_pass("backbone", keys_only=False)))
 
-    def patch_keys(self, image: ImageContext, backbone: str) -> Array:
-        """(h, w, d) keys of another backbone, on the grid of `patch_features`."""
+    def patch_keys(self, image: ImageContext, parameter: str) -> Array:
+        """(h, w, d) keys, on the grid of `patch_features`, of the backbone that another parameter names."""
         if self.n_patches is None:
             raise ObjdiscoError(_NEEDS_GRID)
-        keys: Array = image.feature(replace(self._vit_pass(), backbone=backbone, keys_only=True))["keys"]
+        keys: Array = image.feature(self._vit_pass(parameter, keys_only=True))["keys"]
         return keys
 
-    def _vit_pass(self) -> "VitPass":
-        return VitPass(self.backbone, self.n_patches, self.precision, self.device)
+    def _vit_pass(self, parameter: str, keys_only: bool) -> "VitPass":
+        backbone = self.checked_name(parameter)
+        return self.network_pass(VitPass, backbone=backbone, n_patches=self.n_patches, keys_only=keys_only)
 
 
 @dataclass
@@ -104,7 +97,7 @@ class VitPass(UsesBackbone, FeatureExtractor[dict[str, Any]]):
 
     def extract(self, image: ImageContext) -> dict[str, Any]:
         depth: Depth = "keys" if self.keys_only else "tokens" if self.n_patches is None else "links"
-        network = load_vit(find_checkpoint(self.backbone), depth, "float32" if self.precision == "float32" else "int8")
+        network = load_vit(self.checkpoint("backbone"), depth, *self.hardware)
         pixels, side = image.pixels, network.patch_size
         if self.n_patches is not None:
             rows, columns = grid_shape(image.height, image.width, self.n_patches)

@@ -18,6 +18,7 @@ from objdisco import (
     fitted,
 )
 from objdisco_plugins.common.true_boxes import box_masks, true_boxes
+from objdisco_plugins.deep.box_network import fit_box_network, predict_distances
 from objdisco_plugins.deep.box_votes import count_votes, vote_inputs, vote_targets
 from objdisco_plugins.deep.edge_snapping import EdgeSnapper
 from objdisco_plugins.deep.features import PatchFeatures, UsesBackbone
@@ -43,14 +44,13 @@ class Instances(UsesBackbone, Localizer):
     box_network_: list[Array] = fitted()
 
     def fit(self, images: ImageStream, context: FitContext) -> None:
+        super().fit(images, context)
         self.box_network_ = []
         if not context.supervised:
             return
         images = images.sample(_MAX_IMAGES)
         draw = functools.partial(self._draw_examples, _MAX_PATCHES // len(images))
         if drawn := [examples for examples in images.map(draw) if examples is not None]:
-            from objdisco_plugins.deep.box_network import fit_box_network
-
             inputs, distances, weights = map(np.concatenate, zip(*drawn, strict=True))
             self.box_network_ = fit_box_network(inputs, distances, weights, context.rng)
 
@@ -76,8 +76,6 @@ class Instances(UsesBackbone, Localizer):
             return ()
         if not self.box_network_:
             return ranked_proposals(analysis.regions, features, responses)
-        from objdisco_plugins.deep.box_network import predict_distances
-
         distances = predict_distances(self.box_network_, vote_inputs(features, responses))
         return sorted(count_votes(features.grid, responses, distances), key=lambda found: -found.score)
 

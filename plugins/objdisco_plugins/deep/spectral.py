@@ -1,6 +1,7 @@
 """Topics that live in descriptor space: groups of regions that are each other's neighbours across images."""
 
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,6 +49,9 @@ class Spectral(TopicModel):
     weights_: Array = fitted()
     biases_: Array = fitted()
     is_thing_: Array | None = fitted()
+
+    def needs(self) -> Collection[str]:
+        return ()
 
     def fit(self, corpus: Corpus, context: FitContext) -> None:
         if corpus.images is None:

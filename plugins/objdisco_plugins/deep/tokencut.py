@@ -18,6 +18,7 @@ class TokenCut(UsesBackbone, Localizer):
     """
 
     name = "tokencut"
+    uses_labels = False
 
     threshold: Fraction = KEY_THRESHOLD
 

@@ -1,10 +1,8 @@
 """A soup of segments by normalized cuts on ViT features."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Annotated
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
@@ -16,8 +14,8 @@ from objdisco import (
     FitContext,
     ImageContext,
     ImageStream,
-    ObjdiscoError,
     PositiveInt,
+    Role,
     Segments,
     fitted,
 )
@@ -31,7 +29,6 @@ from objdisco_plugins.deep.patch_parts import (
     without_specks,
 )
 from objdisco_plugins.deep.scenery import View, scenery_map, scenery_probabilities, view_of
-from objdisco_plugins.networks.checkpoint import find_checkpoint, local_files
 from objdisco_plugins.numerics.ncut import normalized_cuts
 
 _MAX_FOR_SCENERY, _MAX_FOR_SALIENCY = 2000, 500
@@ -53,23 +50,28 @@ class VitCuts(UsesBackbone, Detector):
     """
 
     name = "vit_cuts"
+    networks = ("backbone", "figure_backbone")
+    gives = ("saliency",)
+    uses_labels = False
 
-    figure_backbone: str | None = "timm/vit_small_patch16_224.dino"
+    figure_backbone: Annotated[str | None, Role.WEIGHTS] = "timm/vit_small_patch16_224.dino"
     n_segments: Annotated[tuple[PositiveInt, ...], Meta(min_length=1)] = (2, 3, 4, 5, 6, 8, 10, 13, 16)
     n_rounds: PositiveInt = 4
-    drop_scenery: bool = True
+    drop_scenery: bool = False
 
     saliency_weights_: Array = fitted()
     scenery_: tuple[Array, Array] | None = fitted()
-    weights_digest_: str = fitted()
 
-    def identity(self) -> str:
-        return f"{super().identity()} {self._weights_digest()}"
-
-    def local_files(self) -> Mapping[str, Sequence[Path]]:
-        return local_files(backbone=self.backbone, figure_backbone=self.figure_backbone)
+    @classmethod
+    def upgraded(
+        cls, parameters: dict[str, Any], state: dict[str, Any], format_version: int
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        # Format 1 joined each backbone's digests of config.json and of the weights, 16 digits each.
+        digests = zip(cls.networks, state.pop("weights_digest_").split(), strict=False)
+        return parameters, state | {"checkpoints_": {key: {"digest": both[16:]} for key, both in digests}}
 
     def fit(self, images: ImageStream, context: FitContext) -> None:
+        super().fit(images, context)
         images = images.sample(_MAX_FOR_SCENERY)
         views = list(images.map(self._view))
         subjects = np.stack([view.subject for view in views])
@@ -83,9 +85,8 @@ class VitCuts(UsesBackbone, Detector):
                 f"About {empty_share:.0%} of the images seem to show only scenery, which is left out. "
                 "To keep it, add detector.drop_scenery=false."
             )
-        self.weights_digest_ = self._weights_digest()
 
-        images = replace(images, items=[images.items[index] for index in distinct[:_MAX_FOR_SALIENCY]])
+        images = images.subset(distinct[:_MAX_FOR_SALIENCY])
         moments = sum(images.map(self._first_moments), np.zeros(1))
         squares = moments[:-1, :-1] + _RIDGE * len(images) * np.diag(np.arange(len(moments) - 1) > 0)
         weights = np.linalg.solve(squares, moments[:-1, -1]).astype(np.float32)
@@ -95,8 +96,6 @@ class VitCuts(UsesBackbone, Detector):
         self.saliency_weights_ = weights
 
     def detect(self, image: ImageContext) -> Segments:
-        if self._weights_digest() != self.weights_digest_:
-            raise ObjdiscoError("The backbones' weights are not those that this model was fitted with. Fit it again.")
         features = self.patch_features(image)
         grid = features.grid
         saliency = _squashed(self._inputs(image) @ self.saliency_weights_) * self._not_scenery(image)
@@ -113,16 +112,13 @@ class VitCuts(UsesBackbone, Detector):
         soup.saliency = saliency
         return soup
 
-    def _weights_digest(self) -> str:
-        return " ".join(find_checkpoint(name).digest for name in (self.backbone, self.figure_backbone) if name)
-
     def _view(self, analysis: Analysis) -> View:
         return view_of(self.patch_features(analysis.image))
 
     def _keys(self, image: ImageContext) -> Array:
         if self.figure_backbone is None:
             return self.patch_features(image).keys
-        return self.patch_keys(image, self.figure_backbone)
+        return self.patch_keys(image, "figure_backbone")
 
     def _inputs(self, image: ImageContext) -> Array:
         """(n, 1 + 2d): what saliency is a linear function of."""

@@ -7,6 +7,7 @@ import pytest
 from known_runs import FAST, command, save, scene
 from objdisco import ObjdiscoError, Pipeline, box_iou, preset
 from objdisco.testing import awkward_images, toy_dataset
+from objdisco_plugins.common.kmeans import KMeans
 from objdisco_plugins.common.true_boxes import connected_parts
 from objdisco_plugins.datasets.msrc import Msrc
 from objdisco_plugins.deep.descriptor import Vit
@@ -16,8 +17,6 @@ from objdisco_plugins.deep.vit_cuts import VitCuts
 from objdisco_plugins.layout.points import Canny
 from objdisco_plugins.models.lda import Lda
 from tiny_vit import write_tiny_vit
-
-pytest.importorskip("torch")
 
 TOYS = toy_dataset(24, 6)
 
@@ -87,7 +86,9 @@ def test_degenerate_collections_can_be_fitted(backbone, images, n_topics):
     assert len(pipeline.predict(images)) == len(images)
 
 
-@pytest.mark.parametrize("parts", [{"figure_backbone": None}, {"detector": Canny(n_points=60)}, {"model": Lda(3)}])
+@pytest.mark.parametrize(
+    "parts", [{"figure_backbone": None}, {"detector": Canny(n_points=60)}, {"model": Lda(3), "quantizer": KMeans(32)}]
+)
 def test_other_parts_fit_in(backbone, parts):
     assert any(prediction.detections for prediction in predictions(tiny(backbone, **parts).fit(TOYS.train[:9])))
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from objdisco import Discs, ImageContext, Segments, box_iou, resize_labels
+from objdisco_plugins.deep.box_network import fit_box_network, iou_gradients, predict_distances
 from objdisco_plugins.deep.box_votes import count_votes, vote_targets
 from objdisco_plugins.deep.edge_snapping import EdgeSnapper
 from objdisco_plugins.deep.features import PatchFeatures
@@ -69,9 +70,6 @@ def test_true_votes_give_back_the_boxes_of_touching_objects():
 
 
 def test_the_box_network_learns_the_distances():
-    pytest.importorskip("torch")
-    from objdisco_plugins.deep.box_network import fit_box_network, predict_distances
-
     rng = np.random.default_rng(0)
     inputs = rng.uniform(-1, 1, (1500, 4))
     layers = fit_box_network(inputs[:1400], np.exp(inputs[:1400] + 1), np.ones(1400), rng)
@@ -79,6 +77,19 @@ def test_the_box_network_learns_the_distances():
         sides * (-1, -1, 1, 1) for sides in (predict_distances(layers, inputs[1400:]), np.exp(inputs[1400:] + 1))
     )
     assert box_iou(found, true).diagonal().mean() > 0.9
+
+
+def test_the_gradients_are_the_slopes_of_the_mean_iou():
+    rng = np.random.default_rng(0)
+    inputs, true = rng.normal(size=(20, 3)), rng.uniform(0.5, 2, (20, 4))
+    layers, nudges = ([rng.normal(0, 0.5, shape) for shape in [(4, 5), (6, 5), (6, 4)]] for _ in range(2))
+
+    def mean_iou(step):
+        found = predict_distances([layer + step * nudge for layer, nudge in zip(layers, nudges, strict=True)], inputs)
+        return box_iou(found * (-1, -1, 1, 1), true * (-1, -1, 1, 1)).diagonal().mean()
+
+    slope = sum((part * nudge).sum() for part, nudge in zip(iou_gradients(layers, inputs, true), nudges, strict=True))
+    assert slope == pytest.approx((mean_iou(1e-6) - mean_iou(-1e-6)) / 2e-6, rel=1e-4)
 
 
 def test_a_mask_of_patches_moves_onto_the_edge():

@@ -6,20 +6,19 @@ import pytest
 from objdisco import ImageContext, ObjdiscoError
 from objdisco_plugins.deep.descriptor import Vit
 from objdisco_plugins.deep.features import grid_shape, unit_rows
-from objdisco_plugins.networks import checkpoint
+from objdisco_plugins.deep.vit_cuts import VitCuts
 from tiny_vit import DEPTH, PATCH, SIDE, WIDTH, write_tiny_vit
-
-torch = pytest.importorskip("torch")
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (SIDE * PATCH, SIDE * PATCH, 3), np.uint8)
 
 
 def features(folder, pixels=PIXELS, n_patches=SIDE**2, precision="float32"):
-    return Vit(str(folder), n_patches, precision, "cpu").patch_features(ImageContext.open(pixels))
+    return Vit(str(folder), n_patches, precision=precision).patch_features(ImageContext.open(pixels))
 
 
 def reference(folder):
     """The tokens and the class token's attention, from PyTorch's own layers."""
+    torch = pytest.importorskip("torch")
     from safetensors.torch import load_file
 
     weights, layers = load_file(folder / "model.safetensors"), torch.nn.functional
@@ -52,10 +51,11 @@ def test_the_pass_equals_one_made_of_stock_layers(tmp_path, naming):
     np.testing.assert_allclose(found.attention.ravel(), attention / attention.mean(), atol=5e-3)
 
 
-def test_bfloat16_and_the_shortened_pass_agree_with_the_whole_one(tmp_path):
+def test_int8_and_the_shortened_pass_agree_with_the_whole_one(tmp_path):
     exact = features(write_tiny_vit(tmp_path))
-    assert (features(tmp_path, precision="bfloat16").directions * exact.directions).sum(axis=1).min() > 0.999
-    keys = Vit(str(tmp_path), SIDE**2, "float32", "cpu").patch_keys(ImageContext.open(PIXELS), str(tmp_path))
+    assert (features(tmp_path, precision="int8").directions * exact.directions).sum(axis=1).min() > 0.999
+    detector = VitCuts(n_patches=SIDE**2, figure_backbone=str(tmp_path), precision="float32")
+    keys = detector.patch_keys(ImageContext.open(PIXELS), "figure_backbone")
     np.testing.assert_array_equal(keys, exact.keys)
 
 
@@ -85,18 +85,3 @@ def test_an_unusable_backbone_is_refused_with_the_cause(tmp_path, spoil, message
     spoil(write_tiny_vit(tmp_path))
     with pytest.raises(ObjdiscoError, match=message):
         features(tmp_path)
-
-
-def test_a_failed_download_says_how_to_work_offline(monkeypatch):
-    def refuse(*arguments, **options):
-        raise ConnectionError("no route to the hub")
-
-    monkeypatch.setattr("huggingface_hub.snapshot_download", refuse)
-    with pytest.raises(ObjdiscoError, match=r"no route to the hub\n.*descriptor.backbone=FOLDER"):
-        checkpoint.find_checkpoint("example/absent")
-
-
-def test_without_torch_the_error_names_the_extra(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoint.importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(ObjdiscoError, match=r'pip install "\.\[deep\]"'):
-        features(write_tiny_vit(tmp_path))
