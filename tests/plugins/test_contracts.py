@@ -2,6 +2,8 @@
 
 import pytest
 
+from known_runs import save
+from label_files import FORMATS, write_labels
 from objdisco import preset
 from objdisco.registry import KINDS, Registry
 from objdisco.testing import check_component
@@ -34,7 +36,9 @@ def bundle_of(kind, name):
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in KINDS for name in REGISTRY.names(kind)])
 def test_contract(kind, name, tmp_path, request):
     cls, bundle = REGISTRY.get(kind, name), bundle_of(kind, name)
-    if kind == "data":
+    if kind == "data" and name in FORMATS and name not in READERS:
+        check_component(cls(root=write_labels(save(tmp_path / "a.png").parent, name, "a.png")))
+    elif kind == "data":
         root = {"root": request.getfixturevalue("real_data") / READERS[name]} if name in READERS else {}
         check_component(cls(**root or {"n_images": 6, "folder": tmp_path}))
     elif bundle == "soup":

@@ -1,36 +1,43 @@
 """`boxes.csv`: filename, class, xmin, ymin, xmax, ymax, in 0-based pixels with the maximum exclusive."""
 
 import csv
+import functools
 import io
+import posixpath
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from objdisco import TrueObject
+from objdisco import Box, TrueObject
 from objdisco_plugins.datasets.class_names import class_name
-from objdisco_plugins.datasets.frames import Box, Frame
+from objdisco_plugins.datasets.frames import Frame
 from objdisco_plugins.datasets.image_index import ImageIndex
 from objdisco_plugins.datasets.text import LARGE_FILE_MB, at_line, malformed, read_text, to_number
 
 _COLUMNS = ("filename", "class", "xmin", "ymin", "xmax", "ymax")
+_SIZE_COLUMNS = ("width", "height")
 
 
 def read_boxes(path: Path, images: ImageIndex) -> dict[str, tuple[TrueObject, ...]]:
     """The objects of each image that has a row. A row with only a file name says that the image has none."""
     objects: dict[str, list[TrueObject]] = {}
-    frames: dict[str, Frame | None] = {}
-    for line, (written, label, *corners) in _rows(path):
+    frame_of = functools.cache(Frame.of)
+    folder = path.parent.relative_to(images.root).as_posix() if path.is_relative_to(images.root) else "."
+    for line, (written, label, *corners, width, height) in _rows(path):
         with at_line(path, line):
             # An apostrophe keeps a spreadsheet from taking a name for a formula.
-            name = images.named(written) or images.named(written.removeprefix("'"))
+            paths = (
+                posixpath.join(start, text) for start in (folder, ".") for text in (written, written.removeprefix("'"))
+            )
+            name = next(filter(None, map(images.named, paths)), None)
             if name is None:
                 raise ValueError(f"there is no image '{written}'. Give its path from the folder of {path.name}")
-            if name not in objects:
-                objects[name], frames[name] = [], Frame.of(images.root / name)
+            objects.setdefault(name, [])
             if label or any(corners):
                 if not label:
                     raise ValueError("the box has no class")
-                box, frame = _box(corners), frames[name]
+                box = _box(corners)
+                frame = frame_of(images.sources[name], _stated_size(width, height, box))
                 objects[name].append(TrueObject(class_name(label), frame.box(*box) if frame else box))
     if not objects:
         raise malformed(path, 1, "there are no rows under the header")
@@ -38,7 +45,7 @@ def read_boxes(path: Path, images: ImageIndex) -> dict[str, tuple[TrueObject, ..
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line, and its cells in the order of `_COLUMNS`. A title above the header is passed over."""
+    """Each row's line, and its cells for `_COLUMNS` and `_SIZE_COLUMNS`. A title above the header is passed over."""
     lines = io.StringIO(read_text(path, LARGE_FILE_MB), newline="").readlines()
     start = next((index for index, line in enumerate(lines) if "xmin" in _column_name(line)), 0)
     delimiter = max(",;\t", key="".join(lines[start : start + 1]).count)
@@ -55,7 +62,7 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
                 raise malformed(path, start + reader.line_num, "the row has more cells than the header")
             if any(cells):
                 named = dict(zip(header, cells, strict=False))
-                cells = [named.get(column, "") for column in _COLUMNS]
+                cells = [named.get(column, "") for column in (*_COLUMNS, *_SIZE_COLUMNS)]
                 for corner in filter(thousands.fullmatch, cells[2:]):
                     problem = f"'{corner}' could hold thousands or decimals. Write it as 1234, or as 1.23"
                     raise malformed(path, start + reader.line_num, problem)
@@ -65,7 +72,18 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
 
 
 def _column_name(cell: str) -> str:
-    return re.sub(r"[\s_-]", "", cell.lower())
+    return re.sub(r"^(image|img)(?=width$|height$)", "", re.sub(r"[\s_-]", "", cell.lower()))
+
+
+def _stated_size(width: str, height: str, box: Box) -> tuple[float, float]:
+    """The image's size, or zeros. Some tables use these two columns for the size of the box."""
+    across, down = (
+        to_number(cell.replace(",", ".") or "0", key) for key, cell in zip(_SIZE_COLUMNS, (width, height), strict=True)
+    )
+    is_of_box = all(
+        not side or abs(side - span) <= 1 for side, span in ((across, box[2] - box[0]), (down, box[3] - box[1]))
+    )
+    return (0, 0) if is_of_box else (across, down)
 
 
 def _box(corners: list[str]) -> Box:

@@ -1,87 +1,129 @@
 """COCO's folders, and those that labelling tools write."""
 
+import filecmp
 import functools
-from dataclasses import dataclass, replace
+import posixpath
+from dataclasses import dataclass
 from pathlib import Path
 
-from objdisco import Dataset, ObjdiscoError, Sample, existing_folder, note_of
-from objdisco_plugins.datasets.class_names import look_alikes
-from objdisco_plugins.datasets.coco_file import CocoFile, ObjectsMask
-from objdisco_plugins.datasets.image_index import ImageIndex
-from objdisco_plugins.datasets.split_reader import Split, SplitReader
+from objdisco import ObjdiscoError, Sample, note_of
+from objdisco_plugins.datasets.box_reader import BoxReader, Findings, Samples, located, note_on_unlabelled, split_name
+from objdisco_plugins.datasets.coco_file import CocoFile
+from objdisco_plugins.datasets.image_index import ImageIndex, split_of
+from objdisco_plugins.datasets.matching import Record, match_in_place
+from objdisco_plugins.datasets.recognising import advice, format_of
+from objdisco_plugins.datasets.split_reader import Split
+
+_PLACES = (
+    "[Aa]nnotations/instances*.json",
+    "*/_annotations.coco.json",
+    "[Aa]nnotations/[!.]*.json",
+    "[!.]*.json",
+    "[!.]*/labels.json",
+    "[!.]*/[!.]*.json",
+)
+_NOT_LABELS = ("export.json", "notes.json")
 
 
 @dataclass(kw_only=True)
-class Coco(SplitReader):
-    """COCO. Each instances file in or under `root` is a split, unless `annotations` names the one to read."""
+class Coco(BoxReader):
+    """COCO. Each instances file in or under `root` is a split, and `train` or `test` may also name a file.
+
+    With `unlisted_images`, the images in the training split's own folder that its file lacks are fitted, unlabelled.
+    """
 
     name = "coco"
+    title = "COCO"
+    suffix = ".json"
 
-    annotations: Path | None = None
+    unlisted_images: bool = True
 
-    def read(self) -> Dataset:
-        root = existing_folder(self.root)
-        images = ImageIndex(root)
-        files = self._files(root)
-        notes: list[str] = []
-        classes: dict[str, None] = {}
+    def records(self, labels: Path, findings: Findings) -> list[Record]:
+        if labels.is_file() and format_of(labels) not in (None, self.name):
+            return []
+        files = {split_name(labels): labels} if labels.is_file() else _files(labels, findings.notes)
+        records = []
+        for split, path in files.items():
+            file = CocoFile(path)
+            findings.classes |= dict.fromkeys(file.categories.values())
+            findings.coco_categories = file.categories
+            records += file.records(_folders(split))
+        return records
+
+    def in_place(self, root: Path, findings: Findings) -> tuple[Samples, Samples]:
+        images, files = ImageIndex(root, self.every_seconds), _files(root, findings.notes)
+        roles = {}
+        for role, wanted in (("train", self.train), ("val", self.test)):
+            for part in wanted.split("+"):
+                if part.lower().endswith(".json"):
+                    files[part] = located(Path(part), root, "data.train" if role == "train" else "data.test")
+                    roles[part] = role
+        if not files:
+            hint = advice(self.root, self.name) or "Name it with data.annotations=FILE."
+            raise ObjdiscoError(f"data.root: '{self.root}' has no COCO file. {hint}")
 
         @functools.cache
+        def read(name: str) -> tuple[CocoFile, list[Sample]]:
+            file, split = CocoFile(files[name]), split_name(files[name])
+            findings.classes |= dict.fromkeys(file.categories.values())
+            records = file.records(_folders(split), split)
+            if name in roles and not split_of(f"{split}/"):  # its name does not say which folder it is about
+                records = file.records((*_folders(roles[name])[:4], *_folders(split)))
+            return file, match_in_place(records, images, str(files[name]), findings.notes)
+
         def split(name: str) -> list[Sample]:
-            file = CocoFile(files[name])
-            classes.update(dict.fromkeys(file.categories.values()))
-            return _samples(file, name, images, notes)
+            findings.coco_categories = read(name)[0].categories  # the test split is read last
+            return read(name)[1]
 
         def everything() -> list[Sample]:
             labelled = {sample.file_name: sample for name in files for sample in split(name)}
-            unlabelled = (name for name in images.names if name not in labelled)
-            notes.extend(note_of(unlabelled, "Images with no record, which are not scored"))
-            return [labelled.get(name) or Sample(name, root / name) for name in images.names]
+            samples = [labelled.get(name) or Sample(name, source) for name, source in images.sources.items()]
+            findings.notes += note_on_unlabelled(samples)
+            return samples
 
         splits: dict[str, Split] = {name: functools.partial(split, name) for name in files}
-        train, test = self.choose(splits, everything, notes)
-        return Dataset(train, test, tuple(classes), notes=(*dict.fromkeys(notes), *look_alikes(classes)))
-
-    def _files(self, root: Path) -> dict[str, Path]:
-        if self.annotations:
-            found = [self.annotations.absolute() if self.annotations.is_file() else root / self.annotations]
-        else:
-            patterns = ("[Aa]nnotations/instances*.json", "*/_annotations.coco.json", "[Aa]nnotations/[!.]*.json")
-            searches = (sorted(root.glob(pattern)) for pattern in (*patterns, "[!.]*.json", "[!.]*/labels.json"))
-            found = next(filter(None, searches), [])
-        if not found:
-            raise ObjdiscoError(f"data.root: '{self.root}' has no COCO file. Name it with data.annotations=FILE.")
-        by_folder = ("_annotations.coco", "labels")
-        return {
-            path.parent.name if path.stem in by_folder else path.stem.removeprefix("instances_"): path for path in found
-        }
+        train, test = self.choose(splits, everything, findings.notes)
+        findings.notes += images.notes
+        if self.unlisted_images:
+            train += _unlisted(train, test, images, findings.notes)
+        return train, test
 
 
-def _samples(file: CocoFile, split: str, images: ImageIndex, notes: list[str]) -> list[Sample]:
-    folders = (split, f"images/{split}", f"{split}/images", f"{split}/data", ".", "images", "data")
-    samples, shapes, missing = {}, {}, []
-    for image_id, (image, record) in file.images.items():
-        with file.at(record):
-            places = (images.named(f"{folder}/{image.file_name.strip()}") for folder in folders)
-            name = next(filter(None, places), None) or images.moved(image.file_name)
-            if name in samples:
-                raise ValueError(f"another record is of the same image, {name}")
-        if name is None:
-            missing.append(image.file_name)
-            continue
-        truth, frame = file.truth(image_id, images.root / name)
-        samples[name] = Sample(name, images.root / name, truth)
-        if frame:
-            shapes[name] = (frame.height, frame.width) if frame.orientation == 1 else (frame.width, frame.height)
-    if not samples:
-        example = f", such as '{missing[0]}'," if missing else ""
-        raise ObjdiscoError(f"None of the images in {file.path}{example} is in or below '{images.root}'.")
-    notes += note_of(missing, f"Images in {file.path.name} that are not on disk, and are left out")
+def _files(root: Path, notes: list[str]) -> dict[str, Path]:
+    """The files of the first place that has any. A damaged one counts, so that it is reported, if it is alone."""
+    twins = [root / "annotations.json", root / "annotations/instances_default.json"]  # as our export writes them
+    if (
+        all(map(Path.is_file, twins))
+        and format_of(twins[0]) == "coco"
+        and not filecmp.cmp(twins[0], twins[1], shallow=False)
+    ):
+        older, newer = sorted(twins, key=lambda path: path.stat().st_mtime)
+        if newer.stat().st_mtime == older.stat().st_mtime:
+            raise ObjdiscoError(f"{older} and {newer} differ. Choose with data.annotations=FILE.")
+        notes.append(f"{newer.name} is read, since it was changed after {older.name}.")
+        return {"default": newer}
+    for pattern in _PLACES:
+        formats = {path: format_of(path) for path in sorted(root.glob(pattern)) if path.name not in _NOT_LABELS}
+        found = [path for path, kind in formats.items() if kind == "coco" or (kind is None and pattern in _PLACES[:2])]
+        if not found and len(formats) == 1 and pattern in _PLACES[2:5] and not advice(root):
+            found = list(formats)
+        if found:
+            names = [split_name(path) for path in found]
+            return {
+                path.parent.name if names.count(name) > 1 else name: path
+                for name, path in zip(names, found, strict=True)
+            }
+    return {}
 
-    if any(item.mask for sample in samples.values() for item in sample.truth.objects or ()):
-        for name, shape in shapes.items():
-            truth = samples[name].truth
-            if truth.objects is not None and all(item.mask for item in truth.objects):
-                mask = ObjectsMask(shape, truth.objects)
-                samples[name] = replace(samples[name], truth=replace(truth, mask=mask))
-    return list(samples.values())
+
+def _folders(split: str) -> tuple[str, ...]:
+    return (split, f"images/{split}", f"{split}/images", f"{split}/data", ".", "images", "data")
+
+
+def _unlisted(train: Samples, test: Samples, images: ImageIndex, notes: list[str]) -> Samples:
+    """A folder that several splits share may hold a test split's images, so it must be called `train`."""
+    folders = {posixpath.dirname(sample.file_name) for sample in train if split_of(sample.file_name) == "train"}
+    used = {sample.file_name for sample in train + test}
+    names = [name for name in images.names if posixpath.dirname(name) in folders and name not in used]
+    notes += note_of(names, "Training images with no record, which are fitted without labels (data.unlisted_images)")
+    return tuple(Sample(name, images.sources[name]) for name in names)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from objdisco import Array, UnreadableImageError, read_header
+from objdisco import Array, Box, UnreadableImageError, VideoFrame, read_header
 
-Box = tuple[float, float, float, float]
+ImageFile = Path | VideoFrame
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Frame:
     orientation: int = 1
 
     @classmethod
-    def of(cls, image: Path, stated: tuple[float, float] = (0, 0)) -> Frame | None:
+    def of(cls, image: ImageFile, stated: tuple[float, float] = (0, 0)) -> Frame | None:
         """None for an unreadable image, which the run will skip. `stated` is the size in the label file, if any.
 
         Some tools ignore EXIF rotation, and that size gives them away.
@@ -29,13 +29,16 @@ class Frame:
         except UnreadableImageError:
             return None
         width, height = header.width, header.height
-        if not all(stated) or stated == (width, height):
+        if stated[0] in (0, width) and stated[1] in (0, height):
             return cls(width, height)
-        if header.orientation >= 5 and stated == (height, width):
+        if header.orientation >= 5 and stated[0] in (0, height) and stated[1] in (0, width):
             return cls(height, width, header.orientation)
-        raise ValueError(
-            f"the labels are for {stated[0]:g} x {stated[1]:g} pixels, but {image.name} is {width} x {height}"
-        )
+        name = (image.path if isinstance(image, VideoFrame) else image).name
+        raise ValueError(f"the labels are for {stated[0]:g} x {stated[1]:g} pixels, but {name} is {width} x {height}")
+
+    @property
+    def upright_shape(self) -> tuple[int, int]:
+        return (self.height, self.width) if self.orientation == 1 else (self.width, self.height)
 
     def box(self, x0: float, y0: float, x1: float, y1: float) -> Box:
         if x0 > self.width or y0 > self.height or x1 < 0 or y1 < 0:

@@ -95,7 +95,7 @@ class Msrc(SplitReader):
 
         def samples(names: Iterable[str]) -> list[Sample]:
             return [
-                Sample(f"Images/{name}", images.root / name, Truth(mask=masks.get(stem_of(name)))) for name in names
+                Sample(f"Images/{name}", images.sources[name], Truth(mask=masks.get(stem_of(name)))) for name in names
             ]
 
         def listed(path: Path) -> list[Sample]:

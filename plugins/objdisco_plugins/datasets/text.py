@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from xml.etree.ElementTree import Element, TreeBuilder
+from xml.parsers import expat
 
 from objdisco import ObjdiscoError
 
@@ -51,3 +53,25 @@ def to_number(text: str, what: str) -> float:
         if math.isfinite(value := float(text)) and "_" not in text:
             return value
     raise ValueError(f"{what} must be a number such as 12.5, not {text[:40]!r}")
+
+
+def parse_xml(path: Path, limit_mb: int = SMALL_FILE_MB) -> tuple[Element, dict[Element, int]]:
+    """The tree, with tags in lower case, and each element's line, which ElementTree's parser does not keep."""
+    parser, builder, lines = expat.ParserCreate(), TreeBuilder(), {}
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        lines[builder.start(tag.lower(), attributes)] = parser.CurrentLineNumber
+
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda tag: builder.end(tag.lower())
+    parser.CharacterDataHandler = builder.data
+    try:
+        parser.Parse(read_label_bytes(path, limit_mb), True)
+    except expat.ExpatError as error:
+        problem = expat.ErrorString(error.code)
+        raise malformed(
+            path, error.lineno, f"this is not valid XML in UTF-8 or its declared encoding: {problem}"
+        ) from None
+    except (ValueError, LookupError) as error:
+        raise malformed(path, 1, f"{error}. Save the file as UTF-8") from None
+    return builder.close(), lines

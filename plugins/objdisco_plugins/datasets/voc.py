@@ -1,8 +1,9 @@
 """PASCAL VOC's folders, and the looser ones that labelling tools write."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,18 +14,18 @@ from objdisco import (
     VOID,
     Array,
     ClassMask,
-    Dataset,
     ObjdiscoError,
     Sample,
     Truth,
-    existing_folder,
     find_files,
     note_of,
 )
-from objdisco_plugins.datasets.class_names import look_alikes
-from objdisco_plugins.datasets.frames import Frame
+from objdisco_plugins.datasets.box_reader import BoxReader, Findings, Samples, note_on_unlabelled
+from objdisco_plugins.datasets.frames import Frame, ImageFile
 from objdisco_plugins.datasets.image_index import ImageIndex, stem_of
-from objdisco_plugins.datasets.split_reader import Split, SplitReader, listed_images
+from objdisco_plugins.datasets.matching import Record
+from objdisco_plugins.datasets.recognising import format_of
+from objdisco_plugins.datasets.split_reader import Split, listed_images
 from objdisco_plugins.datasets.text import at_line
 from objdisco_plugins.datasets.voc_annotations import read_2006, read_xml
 
@@ -38,7 +39,7 @@ _SPLIT_FOLDERS = ("train", "val", "valid", "validation", "test")
 @dataclass(frozen=True)
 class VocMask(ClassMask):
     path: Path
-    image: Path
+    image: ImageFile
 
     def read(self) -> tuple[Array, tuple[str, ...]]:
         try:
@@ -54,29 +55,38 @@ class VocMask(ClassMask):
 
 
 @dataclass(kw_only=True)
-class Voc(SplitReader):
+class Voc(BoxReader):
     """PASCAL VOC. Labels lie in `Annotations` or beside the images, and splits in `ImageSets` or in sub-folders."""
 
     name = "voc"
+    title = "VOC"
+    suffix = ".xml"
 
-    def read(self) -> Dataset:
-        root = existing_folder(self.root)
+    def records(self, labels: Path, findings: Findings) -> list[Record]:
+        records = []
+        for name, path in self.label_files(labels).items():
+            inner = re.sub(r"(?i)^annotations/", "", name)
+            places = (name, f"JPEGImages/{inner}", f"images/{inner}")
+            at = functools.partial(at_line, path, 1)
+            records.append(Record(inner, functools.partial(_truth, path), at, places, by_stem=True))
+        return records
+
+    def in_place(self, root: Path, findings: Findings) -> tuple[Samples, Samples]:
         folder = _sub_folder(root, "jpegimages", "pngimages", "images") or root
-        images = ImageIndex(folder)
-        labels, notes = _label_files(_sub_folder(root, "annotations"), images)
+        images, notes = ImageIndex(folder, self.every_seconds), findings.notes
+        labels = _label_files(_sub_folder(root, "annotations", "labels"), images, notes)
         # labelmap.txt is CVAT's. Its masks number the classes in another way.
         has_masks = folder != root and not (root / "labelmap.txt").exists()
         if not labels:
-            raise ObjdiscoError(f"data.root: no image in '{self.root}' has a VOC label file. Try data=folder.")
+            raise self.no_labels()
 
         @functools.cache
         def sample(name: str) -> Sample:
-            image, label, mask = folder / name, labels.get(name), root / "SegmentationClass" / f"{stem_of(name)}.png"
-            objects = None
-            if label:
-                objects = read_xml(label, image) if label.suffix.lower() == ".xml" else read_2006(label)
-            truth = Truth(None, objects, VocMask(mask, image) if has_masks and mask.is_file() else None)
-            return Sample(image.relative_to(root).as_posix(), image, truth)
+            image, mask = images.sources[name], root / "SegmentationClass" / f"{stem_of(name)}.png"
+            truth = _truth(labels[name], image) if name in labels else Truth()
+            if has_masks and mask.is_file():
+                truth = replace(truth, mask=VocMask(mask, image))
+            return Sample((folder / name).relative_to(root).as_posix(), image, truth)
 
         def samples(names: Iterable[str]) -> Iterator[Sample]:
             return map(sample, names)
@@ -89,10 +99,12 @@ class Voc(SplitReader):
             if names := [name for name in images.names if name.lower().startswith(f"{split}/")]:
                 splits[split] = functools.partial(samples, names)
         train, test = self.choose(splits, lambda: samples(images.names), notes)
-        unlabelled = {item.file_name: None for item in train + test if item.truth.objects is None}
-        notes += note_of(unlabelled, "Images with no label file, which are not scored")
-        classes = sorted({item.name for used in train + test for item in used.truth.objects or ()})
-        return Dataset(train, test, tuple(classes), notes=(*notes, *look_alikes(classes)))
+        notes += [*note_on_unlabelled(train + test), *images.notes]
+        return train, test
+
+
+def _truth(label: Path, image: ImageFile) -> Truth:
+    return Truth(objects=read_xml(label, image) if label.suffix.lower() == ".xml" else read_2006(label))
 
 
 def _sub_folder(root: Path, *names: str) -> Path | None:
@@ -100,19 +112,23 @@ def _sub_folder(root: Path, *names: str) -> Path | None:
     return next((folders[name] for name in names if name in folders), None)
 
 
-def _label_files(annotations: Path | None, images: ImageIndex) -> tuple[dict[str, Path], list[str]]:
-    """Each image's label file, and a note on those that have no image. XML wins over text."""
+def _label_files(annotations: Path | None, images: ImageIndex, notes: list[str]) -> dict[str, Path]:
+    """Each image's label file. XML wins over text."""
     labels, orphans = {}, []
     for folder, suffix in ((annotations, ".txt"), (images.root, ".xml"), (annotations, ".xml")):
         for name in find_files(folder, {suffix}) if folder else ():
             assert folder is not None
+            if suffix == ".txt" and (folder.name.lower() == "labels" or format_of(folder / name) == "yolo"):
+                continue
             with at_line(folder / name, 1):
-                image = images.named(stem_of(name)) or images.with_stem(stem_of(name))
+                stems = (stem_of(name), re.sub(r"(?i)\b(annotations|labels)/", "images/", stem_of(name)))
+                image = images.named(stems[0]) or images.with_stem(stems[0]) or images.with_stem(stems[1])
             if image:
                 labels[image] = folder / name
-            else:
+            elif folder != images.root or not annotations or not (folder / name).is_relative_to(annotations):
                 orphans.append(name)
-    return labels, note_of(orphans, "Label files with no image of the same name")
+    notes += note_of(orphans, "Label files with no image of the same name")
+    return labels
 
 
 def _lists(root: Path) -> dict[str, Path]:

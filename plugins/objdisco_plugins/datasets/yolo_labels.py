@@ -1,107 +1,79 @@
-"""YOLO's files: a text file of objects for each image, and the YAML file that describes the data set."""
+"""YOLO's text file of one image's objects, whose coordinates are shares of the image's size."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-import yaml
+import numpy as np
 
-from objdisco import TrueObject
-from objdisco_plugins.datasets.class_names import class_name
-from objdisco_plugins.datasets.frames import Box, Frame
-from objdisco_plugins.datasets.text import at_line, malformed, numbered_lines, read_text, to_number
+from objdisco import Array, TrueObject
+from objdisco_plugins.datasets import shapes
+from objdisco_plugins.datasets.frames import Frame, ImageFile
+from objdisco_plugins.datasets.text import at_line, numbered_lines, to_number
 
 _SLACK = 0.05  # tools round, and let a box run a little over the edge
 
 
-@dataclass(frozen=True)
-class Description:
-    """`splits` gives each split's folders or list files, each with its line. `base` is the key `path`."""
+def read_labels(
+    path: Path, image: ImageFile, names: Mapping[int, str], has_keypoints: bool, any_tracks: Callable[[], bool]
+) -> list[TrueObject | None]:
+    """None stands for a box of no area. Without `names`, a class is called by its number.
 
-    names: dict[int, str]
-    base: str
-    splits: dict[str, list[tuple[int, str]]]
-    has_keypoints: bool
-
-
-def read_description(path: Path) -> Description:
-    """It is read as nodes, which keep their lines, and in which a class called `no` or `1` stays text."""
-    try:
-        root = yaml.compose(read_text(path), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        line = getattr(getattr(error, "problem_mark", None), "line", 0) + 1
-        raise malformed(path, line, f"this is not valid YAML: {getattr(error, 'problem', error)}") from None
-    keys = _mapping(path, root) if isinstance(root, yaml.MappingNode) else {}
-    if not isinstance(listed := keys.get("names"), yaml.CollectionNode) or not listed.value:
-        raise malformed(path, _line(listed) if listed else 1, "the key 'names' must list the classes")
-    nodes = _mapping(path, listed) if isinstance(listed, yaml.MappingNode) else dict(enumerate(listed.value))
-    names = {}
-    for number, node in nodes.items():
-        if not str(number).isdecimal() or not _text(path, node):
-            raise malformed(path, _line(node), "each class needs a number and a name, as in 0: cow")
-        with at_line(path, _line(node)):
-            names[int(number)] = class_name(_text(path, node))
-    if "nc" in keys and (count := _text(path, keys["nc"])) != str(len(names)):
-        raise malformed(path, _line(keys["nc"]), f"nc is {count}, but there are {len(names)} names")
-    splits = {}
-    for split in ("train", "val", "valid", "test"):
-        if node := keys.get(split):
-            entries = node.value if isinstance(node, yaml.SequenceNode) else [node]
-            if given := [
-                (_line(entry), text) for entry in entries if (text := _text(path, entry)) not in ("", "null", "~")
-            ]:
-                splits[split] = given
-    return Description(names, _text(path, keys["path"]) if "path" in keys else "", splits, "kpt_shape" in keys)
-
-
-def read_labels(path: Path, image: Path, names: Mapping[int, str], has_keypoints: bool) -> tuple[TrueObject, ...]:
-    """Without `names`, a class is called by its number."""
-    lines = [(number, line) for number, line in numbered_lines(path) if not line.startswith("#")]
+    `any_tracks` tells whether some file of the data set has track numbers. As in trainers, a repeated line counts once.
+    """
+    lines = _lines(path)
     frame = (Frame.of(image) if lines else None) or Frame(1, 1)
-    objects = []
-    for number, line in lines:
+    has_polygons = any(len(words) > 7 for _, words in lines)
+    objects = {}
+    for number, words in lines:
         with at_line(path, number):
-            index, *values = (to_number(word, "each value") for word in line.split())
+            index, *values = (to_number(word, "each value") for word in words)
             if not index.is_integer() or index < 0 or (names and int(index) not in names):
                 raise ValueError(f"{index:g} is not the number of a class")
-            x0, y0, x1, y1 = _box(values[:4] if has_keypoints else values)
-            box = x0 * frame.width, y0 * frame.height, x1 * frame.width, y1 * frame.height
-            objects.append(TrueObject(names.get(int(index), f"{index:.0f}"), box))
-    return tuple(objects)
+            if has_keypoints or len(values) == 5 or (not has_polygons and _is_tracked(words, any_tracks)):
+                values = values[:4]  # the rest are keypoints, a confidence or a track's number
+            draw = shapes.boxed if len(values) == 4 else shapes.outlined
+            points = _points(values).clip(0, 1) * (frame.width, frame.height)
+            objects[index, *values] = draw(names.get(int(index), f"{index:.0f}"), frame, points)
+    return list(objects.values())
 
 
-def _box(values: list[float]) -> Box:
-    """In shares of the image. After a box's four values, a fifth is a confidence or a track's number."""
-    is_box = len(values) in (4, 5)
-    if not is_box and (len(values) < 6 or len(values) % 2):
+def has_tracks(path: Path) -> bool:
+    return any(_track_of(words) > 1 for _, words in _lines(path))
+
+
+def _lines(path: Path) -> list[tuple[int, list[str]]]:
+    return [(number, line.split()) for number, line in numbered_lines(path) if not line.startswith("#")]
+
+
+def _track_of(words: list[str]) -> float:
+    """Trackers write a box, a confidence and a whole number. -1 for any other line."""
+    return float(words[6]) if len(words) == 7 and words[6].isascii() and words[6].isdecimal() else -1
+
+
+def _is_tracked(words: list[str], any_tracks: Callable[[], bool]) -> bool:
+    """The tracks 0 and 1 could also be the last y of a triangle, at the image's edge."""
+    if (track := _track_of(words)) < 0:
+        return len(words) == 7 and float(words[6]).is_integer() and float(words[6]) > 1
+    if track > 1 or any_tracks():
+        return True
+    x, y, width, height = map(float, words[1:5])
+    if min(x - width / 2, y - height / 2) < -_SLACK or max(x + width / 2, y + height / 2) > 1 + _SLACK:
+        return False
+    raise ValueError(
+        "this could be a triangle, or a box with a confidence and a track's number. "
+        f"For a box, delete the last two values; for a triangle, write the last as {track:.1f}"
+    )
+
+
+def _points(values: list[float]) -> Array:
+    """(n, 2) corners."""
+    if len(values) != 4 and (len(values) < 6 or len(values) % 2):
         raise ValueError("expected a class and then x y width height, or the x y of three or more corners")
-    if not all(-_SLACK <= value <= 1 + _SLACK for value in (values[:4] if is_box else values)):
+    if not all(-_SLACK <= value <= 1 + _SLACK for value in values):
         raise ValueError("coordinates must be shares of the image's size, from 0 to 1")
-    if is_box:
-        x, y, width, height = values[:4]
-        corners = x - width / 2, y - height / 2, x + width / 2, y + height / 2
-    else:
-        corners = min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])
-    x0, y0, x1, y1 = (min(max(corner, 0.0), 1.0) for corner in corners)
-    if x0 >= x1 or y0 >= y1:
-        raise ValueError("the box has no area")
-    return x0, y0, x1, y1
-
-
-def _line(node: yaml.Node) -> int:
-    return int(node.start_mark.line) + 1
-
-
-def _text(path: Path, node: yaml.Node) -> str:
-    if not isinstance(node, yaml.ScalarNode):
-        raise malformed(path, _line(node), "expected one value")
-    return str(node.value).strip()
-
-
-def _mapping(path: Path, node: yaml.MappingNode) -> dict[str, yaml.Node]:
-    found = {}
-    for key, value in node.value:
-        if _text(path, key) in found:
-            raise malformed(path, _line(key), f"'{key.value}' is given twice")
-        found[_text(path, key)] = value
-    return found
+    if len(values) > 4:
+        return np.reshape(values, (-1, 2))
+    x, y, width, height = values
+    if min(width, height) < 0:
+        raise ValueError("a box's width and height cannot be negative")
+    return shapes.rectangle(x - width / 2, y - height / 2, x + width / 2, y + height / 2)

@@ -118,3 +118,74 @@ def test_real_files_agree_with_pycocotools(real_data):
         for ours, theirs in pairs:
             assert ours.name == reference.cats[theirs["category_id"]]["name"]
             np.testing.assert_array_equal(decode_mask(ours.mask), reference.annToMask(theirs))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "..\\..\\media\\upload\\4\\a b.jpg",
+        "/data/upload/4/0a1b2c3d-a_b.jpg",
+        "images/9f8e7d6c__0a1b2c3d-a_b.jpg",
+        "/data/local-files/?d=photos/a%20b.jpg",
+        "https://example.org/bucket/a%20b.jpg?signature=1",
+        "a-b_jpg.rf.0123456789abcdef0123456789abcdef.jpg",
+    ],
+)
+def test_names_that_an_upload_has_changed(tmp_path, name):
+    save(tmp_path / "images/a b.jpg")
+    write(tmp_path / "result.json", coco(COW, name=name))
+    write(tmp_path / "notes.json", '{"categories": [], "info": {}}')
+    assert boxes_of(Coco(root=tmp_path).load()) == {"images/a b.jpg": [("cow", (10, 20, 40, 50))]}
+
+
+def test_a_missing_image_does_not_take_its_namesake(tmp_path):
+    for name in ("day2/a.jpg", "train/b.jpg", "val/b.jpg"):
+        save(tmp_path / name)
+    write(tmp_path / "annotations/instances_train.json", coco(COW, name="day1/a.jpg"))
+    assert boxes_of(Coco(root=tmp_path, test="train").load()) == {"train/b.jpg": []}
+    (tmp_path / "day2/a.jpg").rename(tmp_path / "val/a.jpg")
+    write(tmp_path / "annotations/instances_train.json", coco(COW))
+    assert boxes_of(Coco(root=tmp_path).load())["val/a.jpg"] is None
+
+
+def test_cvat_s_painted_masks_are_objects_and_its_boxes_turn(tmp_path):
+    save(tmp_path / "a.jpg")
+    painted = {**CROWD, "attributes": {"occluded": False}}
+    crowd = {**CROWD, "attributes": {"occluded": False, "is_crowd": True}}
+    turned = {**COW, "bbox": [20, 25, 40, 10], "segmentation": [], "attributes": {"occluded": False, "rotation": 90.0}}
+    write(tmp_path / "result.json", coco(painted, crowd, CROWD, turned))
+    objects = Coco(root=tmp_path).load().test[0].truth.objects
+    assert [item.crowd for item in objects] == [False, True, True, False]
+    assert objects[-1].box == (35, 10, 45, 50)
+
+
+def test_roboflow_s_project_is_not_a_class(tmp_path):
+    save(tmp_path / "a.jpg")
+    content = json.loads(coco(COW))
+    content["categories"] = [
+        {"id": 0, "name": "farm", "supercategory": "none"},
+        {"id": 90, "name": "cow", "supercategory": "farm"},
+    ]
+    write(tmp_path / "_annotations.coco.json", json.dumps(content))
+    dataset = Coco(root=tmp_path).load()
+    assert (dataset.classes, dataset.coco_categories, dataset.test[0].coco_id) == (("cow",), {90: "cow"}, 70)
+
+
+@pytest.mark.parametrize("file", ["annotations/instances_train.json", "ten.json"])
+def test_a_few_labelled_images_teach_with_the_rest_and_val_is_scored_whole(tmp_path, file):
+    for split in ("train", "val"):
+        for name in "abc":
+            save(tmp_path / split / f"{name}.jpg")
+        write(tmp_path / f"annotations/instances_{split}.json", coco(COW))
+    write(tmp_path / file, coco(CROWD))
+    dataset = Coco(root=tmp_path, train=file if file == "ten.json" else "train", partial=True).load()
+    assert [(sample.file_name, sample.truth.has_object, sample.truth.partial) for sample in dataset.train] == [
+        ("train/a.jpg", True, True),
+        ("train/b.jpg", None, True),
+        ("train/c.jpg", None, False),
+    ]
+    assert dataset.train[0].truth.objects[0].name == "ox"
+    assert [(sample.truth.has_object, sample.truth.partial) for sample in dataset.test] == [
+        (True, False),
+        (False, False),
+    ]

@@ -1,7 +1,7 @@
 import pytest
 
 from known_runs import boxes_of, save, scene, write
-from objdisco import ObjdiscoError
+from objdisco import ObjdiscoError, mark
 from objdisco_plugins.datasets.folder import Folder
 
 HEADER = "filename,class,xmin,ymin,xmax,ymax\n"
@@ -77,3 +77,31 @@ def test_names_that_look_the_same_are_one_class_and_near_ones_are_pointed_out(ro
     dataset = Folder(root=root).load()
     assert dataset.classes == ("Cow", "bébé cow", "cow.")
     assert dataset.notes[0].startswith("'Cow' and 'cow.' count as different")
+
+
+def test_the_size_that_a_table_states_is_the_image_s(root):
+    save(root / "turned.jpg", orientation=6)
+    header = "filename,width,height,class,xmin,ymin,xmax,ymax\n"
+    write(root / "_annotations.csv", header + "turned.jpg,60,80,cow,10,20,40,50\ncows/a.png,30,30,cow,10,20,40,50\n")
+    boxes = boxes_of(Folder(root=root).load())
+    assert (boxes["turned.jpg"], boxes["cows/a.png"]) == ([("cow", (30, 10, 60, 40))], [("cow", (10, 20, 40, 50))])
+    write(root / "_annotations.csv", header + "cows/a.png,160,120,cow,10,20,40,50\n")
+    with pytest.raises(ObjdiscoError, match="line 2: the labels are for 160 x 120"):
+        Folder(root=root).load()
+
+
+def test_partial_boxes_leave_an_empty_image_empty(root):
+    write(root / "boxes.csv", CLEAN)
+    truths = {sample.file_name: sample.truth for sample in Folder(root=root, partial=True).load().train}
+    assert [name for name, truth in truths.items() if truth.partial] == ["cows/a.png"]
+    assert truths["-café.png"].has_object is False
+
+
+def test_what_is_left_out_is_counted_and_named(root):
+    write(root / "b.NEF", b"raw")
+    write(root / "cells.czi", b"")
+    save(root / "stack.tif", save_all=True, append_images=[scene()] * 5)
+    mark(save(root / "copied/images/a.jpg").parents[1], "export")
+    notes = "\n".join(Folder(root=root).load().notes)
+    for expected in ("1, such as b.NEF", "1, such as cells.czi", "5: 1, such as stack.tif", "1, such as copied"):
+        assert expected in notes

@@ -92,7 +92,8 @@ def test_labelling_tools_layouts(tmp_path, image, label, names):
         ("labels/val/a.txt", "1 0,5 0,5 0,5 0,5", "line 1: each value must be a number"),
         ("labels/val/a.txt", "2 .5 .5 .5 .5", "line 1: 2 is not the number of a class"),
         ("labels/val/a.txt", "1 40 30 10 10", "line 1: coordinates must be shares"),
-        ("labels/val/a.txt", "1 .5 .5 0 .5", "line 1: the box has no area"),
+        ("labels/val/a.txt", "1 .5 .5 -.02 .5", "line 1: a box.s width and height cannot be negative"),
+        ("labels/val/a.txt", "1 .5 .5 .2 .2 .93 1", "line 1: this could be a triangle, or a box"),
         ("data.yaml", SPLITS, "line 1: the key 'names'"),
         ("data.yaml", SPLITS + "names: [a", "line 3: this is not valid YAML"),
         ("data.yaml", SPLITS + "names:\n 0: a\n 0: b", "line 5: '0' is given twice"),
@@ -119,3 +120,66 @@ def test_real_files(real_data):
     assert (len(dataset.train), len(dataset.test), len(dataset.classes)) == (12, 12, 80)
     n_lines = sum(len(path.read_text().splitlines()) for path in real_data.glob("yolo_sample/labels/val2017/*"))
     assert sum(map(len, boxes_of(dataset).values())) == n_lines
+
+
+def test_what_ultralytics_accepts(root):
+    write(root / "labels/val/a.txt", "1 .5 .5 .5 .5\n1 .5 .5 0 .5\n1 .5 .5 .5 .5\n")
+    write(root / "data.yaml", "train: images/train\nvalidation: images/val\nnc: 2")
+    dataset = Yolo(root=root).load()
+    assert boxes_of(dataset) == {"images/val/a.jpg": [("1", (20, 15, 60, 45))], "images/val/b.jpg": []}
+    assert "boxes of no area: 1, such as a.txt" in dataset.notes[-1]
+
+
+def test_a_confidence_and_a_track_are_not_a_corner(root):
+    write(root / "labels/val/a.txt", "1 .5 .5 .5 .5 .93 1")
+    write(root / "labels/val/b.txt", "1 .5 .5 .5 .5 .8 2")
+    assert list(boxes_of(Yolo(root=root).load()).values()) == [COW, COW]
+
+
+def test_a_polygon_has_a_mask(root):
+    write(root / "labels/val/a.txt", "1 .25 .25 .75 .25 .75 .5 .5 .5 .5 .75 .25 .75")
+    truth = Yolo(root=root).load().test[0].truth
+    assert (truth.class_map(("cow",)) == 0).sum() == 40 * 15 + 20 * 15
+
+
+def test_each_folder_s_own_list_names_its_classes(tmp_path):
+    for day, names in (("day1", "cow\nsheep"), ("day2", "sheep\ncow")):
+        save(tmp_path / day / "a.jpg")
+        write(tmp_path / day / "a.txt", "0 .5 .5 .5 .5")
+        write(tmp_path / day / "classes.txt", names)
+    assert [objects[0][0] for objects in boxes_of(Yolo(root=tmp_path).load()).values()] == ["cow", "sheep"]
+    write(save(tmp_path / "day3/a.jpg").with_suffix(".txt"), "0 .5 .5 .5 .5")
+    with pytest.raises(ObjdiscoError, match="those of the other folders differ"):
+        Yolo(root=tmp_path).load()
+
+
+@pytest.mark.parametrize(
+    ("image", "label", "splits"),
+    [
+        ("images/{}/a.jpg", "labels/{}/a.txt", ("train", "val")),
+        ("{}/images/a.jpg", "{}/labels/a.txt", ("train", "valid")),
+        ("{}/a.jpg", "{}/a.txt", ("train", "test")),
+        ("obj_{}_data/a.jpg", "obj_{}_data/a.txt", ("Train", "Validation")),
+    ],
+)
+def test_folders_are_splits_without_a_description(tmp_path, image, label, splits):
+    for split in splits:
+        save(tmp_path / image.format(split))
+        write(tmp_path / label.format(split), "0 .5 .5 .5 .5")
+    dataset = Yolo(root=tmp_path).load()
+    assert [sample.file_name for sample in dataset.train + dataset.test] == list(map(image.format, splits))
+
+
+def test_roboflow_lists_splits_that_it_did_not_write(tmp_path):
+    save(tmp_path / "train/images/a.jpg")
+    write(tmp_path / "train/labels/a.txt", "0 .5 .5 .5 .5")
+    splits = "train: ../train/images\nval: ../valid/images\ntest: ../test/images\n"
+    write(tmp_path / "data.yaml", splits + "nc: 1\nnames: ['cow']\nroboflow:\n  version: 1")
+    assert boxes_of(Yolo(root=tmp_path).load()) == {"train/images/a.jpg": COW}
+
+
+def test_a_folder_that_is_only_begun_has_no_negatives(tmp_path):
+    for name in "abc":
+        save(tmp_path / f"{name}.jpg")
+    write(tmp_path / "a.txt", "0 .5 .5 .5 .5")
+    assert [sample.truth.has_object for sample in Yolo(root=tmp_path).load().test] == [True, None, None]
