@@ -87,6 +87,21 @@ class Learner(objdisco.TopicModel):
         return np.array([True, True, False])
 
 
+class ManyKinds(Learner):
+    """Twelve topics, for examples that name them, of which the first takes every region."""
+
+    name = "many_kinds"
+
+    def fit(self, corpus, context):
+        self.n_topics_ = len(context.topic_set or range(12))
+
+    def infer(self, document):
+        return objdisco.Topics(np.eye(self.n_topics_)[np.zeros(len(document), int)])
+
+    def object_topics(self, corpus):
+        return np.ones(self.n_topics_, bool)
+
+
 @dataclass
 class Whole(objdisco.Localizer):
     """Each region of an object topic is an object. The smaller the objects are, the more doubt."""
@@ -117,7 +132,7 @@ def objdisco_labellers():
 
 @objdisco.hookimpl
 def objdisco_models():
-    return [Learner]
+    return [Learner, ManyKinds]
 
 
 @objdisco.hookimpl
