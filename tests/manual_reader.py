@@ -16,11 +16,11 @@ from pathlib import Path
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from PIL import Image
 
-import teachable_plugin
 from known_runs import command, write
 from objdisco import DatasetReader, Pipeline, Sample
 from objdisco.cli.main import _commands
 from objdisco.testing import toy_dataset
+from teachable_plugin import ManyKinds, Stripes, teachable
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(?:Save this as `([\w.]+)`[^`]*?)?^( *)```(sh|python)\n(.*?)^\2```", re.DOTALL | re.MULTILINE)
@@ -148,7 +148,7 @@ def _first_choice(argument):
 
 def _cheapened(pipeline):
     if all(type(stage).__module__.startswith("objdisco_plugins") for stage in pipeline.stages.values()):
-        toy = teachable_plugin.teachable(pipeline.supervised, model=teachable_plugin.ManyKinds())
+        toy = teachable(pipeline.supervised, model=ManyKinds(), localizer=Stripes())
         vars(pipeline).update(toy.stages, quantizer=None)
     pipeline.n_jobs = 1
     return pipeline

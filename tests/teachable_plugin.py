@@ -115,6 +115,16 @@ class Whole(objdisco.Localizer):
         return objdisco.Localization(np.full((1, 1), -1), found, doubt=float(regions.sizes.max()))
 
 
+class Stripes(objdisco.Localizer):
+    """An upright stripe for every object topic."""
+
+    name = "stripes"
+
+    def localize(self, analysis):
+        things = np.array([analysis.topic_set.things])
+        return objdisco.Localization(things, [objdisco.Instance(topic, 0.9, things == topic) for topic in things[0]])
+
+
 @objdisco.hookimpl
 def objdisco_detectors():
     return [Blobs]
@@ -137,7 +147,7 @@ def objdisco_models():
 
 @objdisco.hookimpl
 def objdisco_localizers():
-    return [Whole]
+    return [Whole, Stripes]
 
 
 PLUGIN = f"plugins=['{Path(__file__).as_posix()}']"

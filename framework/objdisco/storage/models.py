@@ -89,12 +89,18 @@ def _whole_folder(folder: Path) -> Iterator[Path]:
 
 
 def copy_model(source: Path, folder: Path) -> None:
-    """Unlike loading and saving, this keeps the model's id and takes in no run-time setting."""
+    """Copy a model that `read_model` has checked. Unlike saving it again, this keeps its format and its id."""
+    manifest = _read_manifest(source)
+    names = {MANIFEST, *([_TAUGHT] if manifest.taught_digest else [])}
+    for kind, saved in manifest.stages.items():
+        names.add(f"{kind}.safetensors")
+        names.update(
+            f"{saved.parameters[key]}/{Path(name).name}" for key, files in saved.files.items() for name in files
+        )
     with _whole_folder(folder) as staging:
-        for path in sorted(source.rglob("*")):  # not `copytree`, which would also copy a read-only mode
-            if path.is_file():
-                (staging / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, staging / path.relative_to(source))
+        for name in names:
+            (staging / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source / name, staging / name)
 
 
 def write_model(model: SavedModel, folder: Path) -> None:
