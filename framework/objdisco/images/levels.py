@@ -6,6 +6,7 @@ import numpy as np
 from objdisco.base.aliases import Array
 
 _ROUNDING = 2 / 257  # of a level; editors that work in 15 bits miss a multiple of 257 by this much
+_LEAST_SPREAD = 64  # of an 8-bit photo's numbers in a wider type; fewer levels are more likely a dim exposure
 
 
 def to_bytes(values: Array, no_data: float | None = None, white_is_zero: bool = False) -> Array:
@@ -49,12 +50,12 @@ def _nominal_range(levels: Array, known: Array) -> tuple[float, float] | None:
     if low == high:
         return 0, full
     some = values[:: len(values) // 100_003 + 1]
-    # Whole numbers under 256 may as well be a dim exposure, so they are judged by their spread.
-    for step in {1.0: (1 / 255,), 255.0: (), 65535.0: (257.0, 256.0)}[full]:
-        if high - low >= step / 2 and np.abs(some / step - np.rint(some / step)).max() <= _ROUNDING:
+    for step in {1.0: (1 / 255,), 255.0: (1.0,), 65535.0: (257.0, 256.0)}[full]:
+        least = _LEAST_SPREAD if step == 1 else step / 2
+        if high - low >= least and np.abs(some / step - np.rint(some / step)).max() <= _ROUNDING:
             return 0, 255 * step
     low, high = _own_range(levels, known)
-    return (0, full) if high - low >= full / (4 if full == 255 else 2) else None
+    return (0, full) if high - low >= full / 2 else None
 
 
 def _own_range(levels: Array, known: Array) -> tuple[float, float]:
