@@ -1,24 +1,41 @@
-"""Counts over all of a run's images, and the choice of those that the report shows."""
+"""Counts over all of a run's images, as an export would give them, and the choice of those that the report shows."""
 
 import itertools
 from array import array
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from objdisco import PredictedImage
+from objdisco import PredictedImage, RunFolder, Selection
 
 N_CROPS = 6
 
 
+def exportable(run: RunFolder) -> Iterator[PredictedImage]:
+    """The images as an export sees them before its threshold.
+
+    Topics of one name are merged into the first, and the user's objects score 1, so that no threshold drops them.
+    """
+    selection = Selection(run, min_score=0)
+    first = {selection.names[topic]: topic for topic in reversed(selection.class_of)}
+    for image in selection:
+        merged = (
+            replace(
+                found, topic=first[selection.names[found.topic]], score=1.0 if found.source == "user" else found.score
+            )
+            for found in image.detections
+        )
+        yield replace(image, detections=tuple(sorted(merged, key=lambda found: -found.score)))
+
+
 @dataclass
 class Group:
-    """The images of a topic, each with the score of its best object of that topic."""
+    """The images of a topic, each with the score of its best object of that topic, and all objects' scores."""
 
     ids: "array[int]" = field(default_factory=lambda: array("q"))
     scores: "array[float]" = field(default_factory=lambda: array("d"))
-    n_objects: int = 0
+    object_scores: "array[float]" = field(default_factory=lambda: array("d"))
 
     def add(self, image: PredictedImage, score: float) -> None:
         self.ids.append(image.id)
@@ -27,9 +44,12 @@ class Group:
     def ranked(self) -> list[int]:
         return list(np.asarray(self.ids)[np.argsort(-np.asarray(self.scores), kind="stable")].tolist())
 
-    def at_least(self) -> list[int]:
-        """The number of images that score at least 0.00, 0.01, ... 1.00."""
-        return list((len(self.scores) - np.searchsorted(np.sort(self.scores), np.arange(101) / 100)).tolist())
+    def counts(self, thresholds: list[float]) -> dict[str, list[int]]:
+        """How many images and objects reach each threshold."""
+        return {
+            name: (len(scores) - np.searchsorted(np.sort(scores), thresholds)).tolist()
+            for name, scores in (("images", self.scores), ("objects", self.object_scores))
+        }
 
     def by_priority(self) -> Iterator[int]:
         """The best, the worst, the next few best, then ever finer steps through the ranks. Some come twice."""
@@ -45,10 +65,12 @@ class Census:
     def __init__(self, images: Iterable[PredictedImage], n_topics: int, min_score: float) -> None:
         self.topics = [Group() for _ in range(n_topics)]
         self.unassigned = Group()
+        self.n_objects = 0
         for image in images:
             seen = set()
             for detection in image.detections:
-                self.topics[detection.topic].n_objects += 1
+                self.n_objects += detection.score >= min_score
+                self.topics[detection.topic].object_scores.append(detection.score)
                 if detection.topic not in seen:
                     seen.add(detection.topic)
                     self.topics[detection.topic].add(image, detection.score)

@@ -24,7 +24,7 @@ from objdisco import (
     topic_colours,
     write_whole,
 )
-from objdisco_plugins.observers.report.census import N_CROPS, Census
+from objdisco_plugins.observers.report.census import N_CROPS, Census, exportable
 from objdisco_plugins.observers.report.pictures import Thumbnail, figure_uri, thumbnail
 
 _MAX_SKIPPED = 500
@@ -34,7 +34,7 @@ _ABSOLUTE_FOLDER = re.compile(r"""(?<![^\s'"(=])(?:[A-Za-z]:|\\)?[/\\](?:[^/\\'"
 
 @dataclass
 class Report(Observer):
-    """Writes report.html. It shows up to `max_images` images, and images with no object of `min_score` apart."""
+    """Writes report.html. It shows up to `max_images` images, and counts the objects of `min_score` or more."""
 
     name = "report"
 
@@ -47,17 +47,20 @@ class Report(Observer):
         import jinja2
 
         topic_set = run.folder.topic_set()
-        census = Census(run.folder.images(), len(topic_set.names), self.min_score)
+        census = Census(exportable(run.folder), len(topic_set.names), self.min_score)
         curves = run.folder.curves()
+        thresholds = sorted({step / 100 for step in range(101)} | {self.min_score})
+        kinds = list(zip(topic_set.names, topic_set.is_thing, strict=True))
         data = {
-            "model": run.folder.model_id()[:8],
             "minScore": self.min_score,
+            "thresholds": thresholds,
             "colours": ["#" + colour.tobytes().hex() for colour in topic_colours(max(24, len(topic_set.names)))],
             "topics": [
-                {"name": name, "thing": thing, "objects": group.n_objects, "atLeast": group.at_least()}
-                for name, thing, group in zip(topic_set.names, topic_set.is_thing, census.topics, strict=True)
+                {"name": name, "thing": thing, "merged": thing and kinds.index((name, thing)) < topic}
+                | census.topics[topic].counts(thresholds)
+                for topic, (name, thing) in enumerate(kinds)
             ],
-            "unassigned": census.unassigned.at_least(),
+            "unassigned": census.unassigned.counts(thresholds),
             "curves": [vars(curve) for curve in curves],
         }
         loader = jinja2.FileSystemLoader(Path(__file__).parent)
@@ -67,7 +70,7 @@ class Report(Observer):
         content = {
             "run": run,
             "data": data,
-            "min_score": self.min_score,
+            "n_objects": census.n_objects,
             "notes": [_ABSOLUTE_FOLDER.sub("", note) for note in run.notes],
             "skipped": run.skipped[:_MAX_SKIPPED],
             "figures": self._figures(run, drawn={curve.name for curve in curves}),
@@ -92,7 +95,9 @@ class Report(Observer):
         import joblib
 
         order = {image_id: place for place, image_id in enumerate(census.sample(self.max_images))}
-        images = sorted((image for image in run.folder.images() if image.id in order), key=lambda item: order[item.id])
+        images = sorted(
+            (image for image in exportable(run.folder) if image.id in order), key=lambda item: order[item.id]
+        )
         background = {topic for topic, thing in enumerate(topic_set.is_thing) if not thing}
         crops = defaultdict(list)
         for topic, group in enumerate(census.topics):
@@ -101,7 +106,7 @@ class Report(Observer):
 
         def make(image: PredictedImage) -> Thumbnail | None:
             try:
-                return thumbnail(run.folder, image, background, crops.get(image.id, ()))
+                return thumbnail(run.folder, image, self.min_score, background, crops.get(image.id, ()))
             except UnreadableImageError:
                 return None  # removed since it was predicted, which is no reason to lose the run
 
