@@ -94,7 +94,7 @@ class Corrections:
 
     `images` has the decisions by file name, and `contents` those images' digests. `kinds` starts with the run's own
     topics. `min_score` is the threshold chosen in the app. `teaching` numbers the last action that a learner can use,
-    and is 0 if there is none.
+    and is 0 if there is none. `version` grows with each action, undo and redo.
     """
 
     def __init__(self, run: Path) -> None:
@@ -104,7 +104,7 @@ class Corrections:
         self.kinds = self.header.kinds
         self.images: dict[str, Decisions] = {}
         self.contents: dict[str, str] = {}
-        self.min_score, self.teaching = DEFAULT_MIN_SCORE, 0
+        self.min_score, self.teaching, self.version = DEFAULT_MIN_SCORE, 0, 0
         self._done: list[_Step] = []
         self._undone: list[_Step] = []
         self._touched: set[str] = set()
@@ -127,11 +127,6 @@ class Corrections:
     def topic_set(self) -> TopicSet:
         """A discarded kind counts as background, so no export holds it."""
         return TopicSet(tuple(kind.name for kind in self.kinds), tuple(kind.kept for kind in self.kinds))
-
-    @property
-    def version(self) -> int:
-        """It grows with each record."""
-        return self._journal.n_lines
 
     @property
     def to_undo(self) -> Action | None:
@@ -195,7 +190,7 @@ class Corrections:
 
     def catch_up(self) -> None:
         """Take in the records that have been added since the last look."""
-        first = self.version + 1
+        first = self._journal.n_lines + 1
         for line, record in enumerate(self._journal.read_unread(), start=first):
             match record:
                 case Action():
@@ -208,6 +203,8 @@ class Corrections:
                     self._do(step.action, step.line)
                 case Contents():
                     self.contents |= record.digests
+                    continue
+            self.version = line
 
     def take_touched(self) -> set[str]:
         """The file names whose decisions have changed since the last call."""

@@ -1,5 +1,6 @@
 """The file of corrections. Lines are only ever added, so a crash can spoil nothing but a last, unconfirmed one."""
 
+import json
 import os
 from pathlib import Path
 
@@ -36,13 +37,14 @@ class Journal:
         with self.path.open("rb") as file:
             line = file.readline()
         try:
-            if (version := msgspec.json.decode(line, type=_Versioned).format_version) > FORMAT_VERSION:
+            content = json.loads(line)
+            if (version := msgspec.convert(content, _Versioned).format_version) > FORMAT_VERSION:
                 raise ObjdiscoError(
                     f"'{self.path}' has format version {version}, and this objdisco reads up to {FORMAT_VERSION}. "
                     "Upgrade objdisco."
                 )
-            header = msgspec.json.decode(line, type=Header)
-        except (msgspec.DecodeError, UnicodeError) as error:
+            header = msgspec.convert(content, Header)
+        except (ValueError, msgspec.ValidationError) as error:
             raise self._damaged(1, error) from None
         self._offset, self.n_lines = len(line), 1
         return header
@@ -53,11 +55,10 @@ class Journal:
             file.seek(self._offset)
             *lines, _unfinished = file.read().split(b"\n")
         records: list[Record] = []
-        decoder = msgspec.json.Decoder(Record)
         for number, line in enumerate(lines, start=self.n_lines + 1):
             try:
-                records.append(decoder.decode(line))
-            except (msgspec.DecodeError, UnicodeError) as error:
+                records.append(msgspec.convert(json.loads(line), Record, str_keys=True))
+            except (ValueError, msgspec.ValidationError) as error:
                 raise self._damaged(number, error) from None
         self._offset += sum(map(len, lines)) + len(lines)
         self.n_lines += len(lines)
@@ -72,7 +73,8 @@ class Journal:
 
 
 def _write_line(path: Path, offset: int, record: Header | Record) -> None:
-    line = msgspec.json.encode(record) + b"\n"
+    # Python's own JSON, since msgspec's refuses a file name that is not UTF-8.
+    line = json.dumps(msgspec.to_builtins(record), separators=(",", ":")).encode("ascii") + b"\n"
     with path.open("r+b") as file:
         file.truncate(offset)
         file.seek(offset)
