@@ -1,5 +1,6 @@
 """Small videos whose frames tell their own number."""
 
+import itertools
 from fractions import Fraction
 
 import av
@@ -21,16 +22,17 @@ def number_of(pixels):
 
 def save_video(path, frames, rate=10, codec="libx264", prepare=lambda stream: None, **options):
     """`frames` is their number, or their pixels."""
-    frames = [numbered(number) for number in range(frames)] if isinstance(frames, int) else frames
+    frames = iter(map(numbered, range(frames)) if isinstance(frames, int) else frames)
+    first = next(frames)
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=options) as container:
         stream = container.add_stream(codec, Fraction(rate))
         context = stream.codec_context
-        context.height, context.width = frames[0].shape[:2]
+        context.height, context.width = first.shape[:2]
         context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         context.gop_size = 25
         prepare(stream)
-        for pixels in frames:
+        for pixels in itertools.chain([first], frames):
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())
     return path

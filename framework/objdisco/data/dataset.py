@@ -139,11 +139,12 @@ class Dataset:
 
         def relabelled(sample: Sample) -> Sample:
             label, objects = sample.truth.label, sample.truth.objects
+            partial = sample.truth.partial
             if objects is not None:
                 objects = tuple(item for item in objects if item.name in kept)
             if label == background or (classes and label in self.classes and label not in kept):
-                label, objects = background, objects or ()
-            return replace(sample, truth=replace(sample.truth, label=label, objects=objects))
+                label, objects, partial = background, objects or (), partial and bool(objects)
+            return replace(sample, truth=replace(sample.truth, label=label, objects=objects, partial=partial))
 
         train, test = tuple(map(relabelled, self.train)), tuple(map(relabelled, self.test))
         stuff = tuple(name for name in self.stuff if name in kept)

@@ -1,5 +1,6 @@
 """What the readers of labelled boxes share: labels that lie apart from the images, and partial ones."""
 
+import posixpath
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,7 +15,7 @@ from objdisco_plugins.datasets.class_names import look_alikes
 from objdisco_plugins.datasets.frames import Frame
 from objdisco_plugins.datasets.image_index import ImageIndex, split_of, stem_of
 from objdisco_plugins.datasets.matching import Record, match_apart, match_in_place
-from objdisco_plugins.datasets.recognising import advice, format_of
+from objdisco_plugins.datasets.recognising import NOT_LABELS, advice, format_of
 from objdisco_plugins.datasets.shapes import ObjectsMask
 from objdisco_plugins.datasets.split_reader import SplitReader
 
@@ -94,12 +95,20 @@ class BoxReader(SplitReader):
         return self._among(samples, {name: part for name, part in splits.items() if name}, findings)
 
     def label_files(self, labels: Path) -> dict[str, Path]:
-        """This format's files by their names in `labels`. One that has an image's name counts even if it is damaged."""
+        """This format's files by their names in `labels`. One of no known format counts where it may be damaged."""
         if labels.is_file():
             return {labels.name: labels} if format_of(labels) in (None, self.name) else {}
-        formats = {name: format_of(labels / name) for name in find_files(labels, {self.suffix})}
-        stems = set(map(stem_of, find_images(labels))) if self.name in formats.values() else set()
-        own = (name for name, kind in formats.items() if kind == self.name or (not kind and stem_of(name) in stems))
+        names = (name for name in find_files(labels, {self.suffix}) if posixpath.basename(name) not in NOT_LABELS)
+        formats = {name: format_of(labels / name) for name in names}
+        folders = {posixpath.dirname(name) for name, kind in formats.items() if kind == self.name}
+        if not folders and advice(labels):
+            return {}
+        stems = set(map(stem_of, find_images(labels)))
+
+        def is_damaged(name: str) -> bool:
+            return not folders or stem_of(name) in stems or (not stems and posixpath.dirname(name) in folders)
+
+        own = (name for name, kind in formats.items() if kind == self.name or (kind is None and is_damaged(name)))
         return {name: labels / name for name in own}
 
     def no_labels(self, labels: Path | None = None) -> ObjdiscoError:

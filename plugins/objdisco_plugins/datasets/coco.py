@@ -11,7 +11,7 @@ from objdisco_plugins.datasets.box_reader import BoxReader, Findings, Samples, l
 from objdisco_plugins.datasets.coco_file import CocoFile
 from objdisco_plugins.datasets.image_index import ImageIndex, split_of
 from objdisco_plugins.datasets.matching import Record, match_in_place
-from objdisco_plugins.datasets.recognising import advice, format_of
+from objdisco_plugins.datasets.recognising import NOT_LABELS, advice, format_of
 from objdisco_plugins.datasets.split_reader import Split
 
 _PLACES = (
@@ -22,7 +22,6 @@ _PLACES = (
     "[!.]*/labels.json",
     "[!.]*/[!.]*.json",
 )
-_NOT_LABELS = ("export.json", "notes.json")
 
 
 @dataclass(kw_only=True)
@@ -103,7 +102,7 @@ def _files(root: Path, notes: list[str]) -> dict[str, Path]:
         notes.append(f"{newer.name} is read, since it was changed after {older.name}.")
         return {"default": newer}
     for pattern in _PLACES:
-        formats = {path: format_of(path) for path in sorted(root.glob(pattern)) if path.name not in _NOT_LABELS}
+        formats = {path: format_of(path) for path in sorted(root.glob(pattern)) if path.name not in NOT_LABELS}
         found = [path for path, kind in formats.items() if kind == "coco" or (kind is None and pattern in _PLACES[:2])]
         if not found and len(formats) == 1 and pattern in _PLACES[2:5] and not advice(root):
             found = list(formats)

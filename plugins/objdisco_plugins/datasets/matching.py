@@ -1,7 +1,7 @@
 """Giving each label record its image, also when the labels were drawn on copies that lie elsewhere."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,6 +28,7 @@ from objdisco import (
 from objdisco_plugins.datasets.frames import Frame, ImageFile
 from objdisco_plugins.datasets.image_index import ImageIndex, Names, normalised, split_of, stem_of
 from objdisco_plugins.datasets.json_file import JsonFile
+from objdisco_plugins.datasets.text import at_line
 
 _MAP = "export.json"
 _SIDE = 32  # of a thumbnail
@@ -66,15 +67,13 @@ def match_in_place(records: Sequence[Record], images: ImageIndex, what: str, not
             exact.append(record.exactly_in(images))
     claimed = set(exact)
 
-    def is_free(split: str | None, name: str) -> bool:
-        """An image that is not on disk must not take the namesake of another record, or of another split."""
-        return name not in claimed and (split is None or split_of(name) in (None, split))
-
     samples: dict[str, Sample] = {}
     missing = []
     for record, name in zip(records, exact, strict=True):
         with record.at():
-            name = name or images.moved(record.image, functools.partial(is_free, split_of(f"{record.split}/")))
+            name = name or images.moved(
+                record.image, functools.partial(_is_free, claimed, split_of(f"{record.split}/"))
+            )
             _check_new(name, samples)
         if name is None:
             missing.append(record.image)
@@ -119,6 +118,24 @@ def match_apart(
     _report(missing, bool(samples), str(labels), images, notes)
     rest = {name: Sample(name, source) for name, source in images.sources.items() if name not in replaced}
     return sorted((rest | samples).values(), key=lambda sample: sample.file_name)
+
+
+def with_renamed(labels: dict[str, Path], orphans: dict[str, Path], images: Names, notes: list[str]) -> dict[str, Path]:
+    """Each image's label file: those of `labels`, and the `orphans` whose names an upload has changed."""
+    found, unmatched = dict(labels), []
+    for name, path in orphans.items():
+        with at_line(path, 1):
+            if image := images.moved(name, functools.partial(_is_free, found, split_of(name))):
+                found[image] = path
+            else:
+                unmatched.append(name)
+    notes += note_of(unmatched, "Label files with no image of the same name")
+    return found
+
+
+def _is_free(claimed: Container[str | None], split: str | None, name: str) -> bool:
+    """An image that is not on disk must not take the namesake of another record, or of another split."""
+    return name not in claimed and (split is None or split_of(name) in (None, split))
 
 
 def _check_new(name: str | None, samples: dict[str, Sample]) -> None:

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from objdisco import find_files
 
+NOT_LABELS = ("export.json", "notes.json")
+"""What our exports and Label Studio's hold beside their labels."""
 _PEEK = 2**15
 _N_TRIED = 20  # files of each suffix in each folder
 _SIGNS: dict[str, dict[str, tuple[bytes, ...]]] = {
@@ -21,7 +23,7 @@ _SIGNS: dict[str, dict[str, tuple[bytes, ...]]] = {
     },
     ".xml": {
         "cvat": (rb"<annotations>", rb"<(image|track|meta)\b"),
-        "voc": (rb"(?i)<annotation[ >]", rb"(?i)<(object|size)>"),
+        "voc": (rb"(?i)<annotation[ >/]",),
     },
     ".txt": {"yolo": (rb"^\W*\d+(\.0*)?([ \t]+-?[01]?\.?\d+(e-?\d+)?){4}", rb"\.\d"), "voc": (rb"PASCAL Annotation",)},
     ".csv": {"folder": (rb"(?i)file.?name", rb"(?i)x.?min", rb"(?i)class")},

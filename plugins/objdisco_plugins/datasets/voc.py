@@ -18,12 +18,11 @@ from objdisco import (
     Sample,
     Truth,
     find_files,
-    note_of,
 )
 from objdisco_plugins.datasets.box_reader import BoxReader, Findings, Samples, note_on_unlabelled
 from objdisco_plugins.datasets.frames import Frame, ImageFile
 from objdisco_plugins.datasets.image_index import ImageIndex, stem_of
-from objdisco_plugins.datasets.matching import Record
+from objdisco_plugins.datasets.matching import Record, with_renamed
 from objdisco_plugins.datasets.recognising import format_of
 from objdisco_plugins.datasets.split_reader import Split, listed_images
 from objdisco_plugins.datasets.text import at_line
@@ -114,7 +113,7 @@ def _sub_folder(root: Path, *names: str) -> Path | None:
 
 def _label_files(annotations: Path | None, images: ImageIndex, notes: list[str]) -> dict[str, Path]:
     """Each image's label file. XML wins over text."""
-    labels, orphans = {}, []
+    labels, orphans = {}, {}
     for folder, suffix in ((annotations, ".txt"), (images.root, ".xml"), (annotations, ".xml")):
         for name in find_files(folder, {suffix}) if folder else ():
             assert folder is not None
@@ -125,10 +124,11 @@ def _label_files(annotations: Path | None, images: ImageIndex, notes: list[str])
                 image = images.named(stems[0]) or images.with_stem(stems[0]) or images.with_stem(stems[1])
             if image:
                 labels[image] = folder / name
+            elif format_of(folder / name) != "voc":
+                continue
             elif folder != images.root or not annotations or not (folder / name).is_relative_to(annotations):
-                orphans.append(name)
-    notes += note_of(orphans, "Label files with no image of the same name")
-    return labels
+                orphans[name] = folder / name
+    return with_renamed(labels, orphans, images, notes)
 
 
 def _lists(root: Path) -> dict[str, Path]:

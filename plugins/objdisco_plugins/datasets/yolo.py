@@ -13,7 +13,7 @@ from objdisco import ObjdiscoError, Sample, Truth, find_files, note_of
 from objdisco_plugins.datasets.box_reader import BoxReader, Findings, Samples, located
 from objdisco_plugins.datasets.frames import ImageFile
 from objdisco_plugins.datasets.image_index import ImageIndex, normalised, split_of, stem_of
-from objdisco_plugins.datasets.matching import Record
+from objdisco_plugins.datasets.matching import Record, with_renamed
 from objdisco_plugins.datasets.shapes import truth_of
 from objdisco_plugins.datasets.split_reader import Split, listed_images
 from objdisco_plugins.datasets.text import at_line
@@ -148,7 +148,7 @@ def _may_hold_labels(name: str, path: Path) -> bool:
 
 def _label_files(images: ImageIndex, notes: list[str]) -> dict[str, Path]:
     labels: dict[str, Path] = {}
-    orphans = []
+    orphans = {}
     for name in find_files(images.root, {".txt"}):
         with at_line(images.root / name, 1):
             image = next(filter(None, (images.with_stem(stem_of(twin)) for twin in _twins(name))), None)
@@ -157,9 +157,8 @@ def _label_files(images: ImageIndex, notes: list[str]) -> dict[str, Path]:
         if image:
             labels[image] = images.root / name
         elif len(_twins(name)) > 1 and posixpath.basename(name) != "classes.txt":
-            orphans.append(name)
-    notes += note_of(orphans, "Label files with no image of the same name")
-    return labels
+            orphans[name] = images.root / name
+    return with_renamed(labels, orphans, images, notes)
 
 
 def _images_at(entry: str, base: str, description_folder: Path, images: ImageIndex) -> list[str] | None:

@@ -1,6 +1,7 @@
 """What all the readers of boxes do alike."""
 
 import json
+import re
 import shlex
 
 import pytest
@@ -44,6 +45,20 @@ def test_the_other_readers_give_the_right_command(photos, kind):
     for other in set(FORMATS) - {kind}:
         with pytest.raises(ObjdiscoError, match=command):
             READERS[other](root=photos).load()
+
+
+@pytest.mark.parametrize(("kind", "folder"), [("yolo", "labels"), ("voc", "Annotations")])
+def test_label_studio_s_label_files_find_the_images_that_were_uploaded(photos, kind, folder):
+    write_labels(photos / folder, kind, "0a1b2c3d-b_1.png")
+    assert labelled(READERS[kind](root=photos).load()) == {"day2/b (1).png": COW}
+
+
+@pytest.mark.parametrize("kind", sorted(set(FORMATS) - {"yolo"}))
+def test_a_damaged_file_is_named_and_not_passed_over(photos, kind):
+    (path,) = (path for path in write_labels(photos.parent / "done", kind, "b (1).png").iterdir())
+    write(path, b"")
+    with pytest.raises(ObjdiscoError, match=re.escape(f"{path}, line 1")):
+        READERS[kind](root=photos, annotations=path.parent).load()
 
 
 def test_other_files_are_not_taken_for_labels(photos):
