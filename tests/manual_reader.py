@@ -42,6 +42,7 @@ class Reader:
         monkeypatch.setenv("XDG_DATA_HOME", str(folder / "data"))
         dataset = self._toy_files()
         monkeypatch.setattr(DatasetReader, "load", lambda reader: dataset)
+        monkeypatch.setattr(Pipeline, "announce", lambda *arguments, **options: None)  # it may look for weights
         real_fit = Pipeline.fit
         monkeypatch.setattr(Pipeline, "fit", lambda pipeline, images: real_fit(_cheapened(pipeline), images))
 

@@ -175,6 +175,10 @@ class TopicModel(PipelineStage):
             for document in _spread_over(corpus)
         )
 
+    def topic_names(self) -> Mapping[int, str]:
+        """Names for some discovered topics by index, such as "other". The rest are called `topic_1` and up."""
+        return {}
+
     def word_distributions(self) -> Array | None:
         """(K, n_words) P(word | topic), if the model has them. Held-out perplexity is scored from these."""
         return None

@@ -127,6 +127,14 @@ def test_a_component_upgrades_what_an_earlier_format_saved(tmp_path, monkeypatch
     assert Pipeline.load(tmp_path / "model", plugins=PLUGINS).model.known_ == [1]
 
 
+def test_a_model_may_name_some_of_its_topics():
+    class Naming(Learner):
+        def topic_names(self):
+            return {1: "other"}
+
+    assert teachable(model=Naming()).fit(IMAGES[:2]).topic_set.names == ("topic_1", "other", "topic_3")
+
+
 def test_results_as_tables_and_vectors():
     results = teachable().fit(IMAGES[:2]).predict([IMAGES[0], np.asarray(scene())])
     assert objects_table(results).to_numpy().tolist() == [

@@ -14,6 +14,12 @@ def test_python_gets_the_same_components_as_the_command_line(tmp_path, name):
         assert config[kind] == {"name": stage.name, **parameters_of(stage)}
 
 
+@pytest.mark.parametrize("data", ["demo", "caltech_faces"])
+def test_some_data_sets_keep_layout_as_their_default(tmp_path, data):
+    config = yaml.safe_load(objdisco(f"data={data}", "--cfg", "hydra", cwd=tmp_path).stdout)
+    assert config["hydra"]["runtime"]["choices"]["pipeline"] == "layout"
+
+
 def test_a_presets_value_can_follow_another_components_parameter():
     assert preset("deep", descriptor=Vit(backbone="other/weights")).localizer.backbone == "other/weights"
 

@@ -68,6 +68,14 @@ def test_a_plugin_that_fails_to_import_is_named_and_stops_only_runs_that_use_it(
         assert re.search(r"their-package.*a_library_that_is_missing", done.stdout + done.stderr, re.DOTALL)
 
 
+def test_a_plugin_adds_a_command(tmp_path):
+    hook = "def objdisco_commands(): return [objdisco.Command('count', 'WORD ...', 'count the words', len)]"
+    install(tmp_path, f"import objdisco\n@objdisco.hookimpl\n{hook}")
+    assert objdisco("count", "a", "b", "c", cwd=tmp_path, check=False).returncode == 3
+    listed = re.findall(r"^  objdisco ([a-z]+)", objdisco("--help", cwd=tmp_path).stdout, re.MULTILINE)
+    assert {"count", "review", "evaluate"} <= set(listed)
+
+
 def test_a_wrong_return_shape_names_the_component_and_its_package(tmp_path):
     module = install(tmp_path, source(rows="3"))
     done = objdisco(*QUICK_PIPELINE, "model=flat", *LEAN, cwd=tmp_path, check=False)

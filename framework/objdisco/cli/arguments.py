@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -73,7 +74,7 @@ def completed(overrides: Sequence[str]) -> list[str]:
         if key in (*_COMPONENT_GROUPS, *PRESET_GROUPS) and key not in swept and not isinstance(value, str):
             argument = f"{key}={quoted(argument.partition('=')[2])}"  # as a name, it gets the list of choices
         elif key == "quantizer" and override.is_choice_sweep():
-            argument = f"{key}={','.join(quoted(name) for name in override.sweep_string_iterator())}"  # null is a name
+            argument = re.sub(r"(?<=[=,])null\b", "'null'", argument)  # Hydra takes it only as a name
         elif key != group and group in STAGE_KINDS and is_fitted:
             argument = f"++{FITTED_SETTINGS}.{argument.lstrip('+')}"
         elif key != group and group in _COMPONENT_GROUPS and swept & {group, *PRESET_GROUPS} and argument[0] != "~":

@@ -18,6 +18,8 @@ def reworded(error: Exception, registry: Registry) -> ObjdiscoError:
     overridden = re.match(r"Could not override '([^']+)'", str(error))
     if overridden and isinstance(cause, OmegaConfBaseException) and cause.parent_node is not None:
         prefix = str(cause.full_key).removesuffix(str(cause.key))
+        if not prefix and overridden[1].startswith("quantizer."):
+            return ObjdiscoError(f"'{overridden[1]}' cannot be set: this pipeline has no quantizer.")
         keys = set(cause.parent_node.keys()) - {"name", "hydra", "tuned"}
         keys |= set() if prefix else {*PRESET_GROUPS, *KINDS}
         return unknown("key", overridden[1], (prefix + key for key in keys))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from objdisco.base.aliases import Array
@@ -21,9 +21,10 @@ class TopicSet:
     n_pseudo: int = 0
 
     @classmethod
-    def numbered(cls, is_thing: Sequence[bool] | Array) -> TopicSet:
-        """Discovered topics, named after their category ids: `topic_1` and up."""
-        return cls(tuple(f"topic_{k + 1}" for k in range(len(is_thing))), tuple(map(bool, is_thing)))
+    def numbered(cls, is_thing: Sequence[bool] | Array, names: Mapping[int, str] | None = None) -> TopicSet:
+        """Discovered topics, named after their category ids: `topic_1` and up, unless `names` has their index."""
+        called = tuple((names or {}).get(k, f"topic_{k + 1}") for k in range(len(is_thing)))
+        return cls(called, tuple(map(bool, is_thing)))
 
     def __len__(self) -> int:
         return len(self.names) + self.n_pseudo

@@ -89,7 +89,7 @@ def _fit(stage: PipelineStage, images: ImageStream, context: FitContext) -> Topi
         if not any(map(len, corpus)):
             raise ObjdiscoError("The detector found no regions in the training images. Are they blank?")
         stage.fit(corpus, context)
-        return context.topic_set or TopicSet.numbered(np.asarray(stage.object_topics(corpus)))
+        return context.topic_set or TopicSet.numbered(np.asarray(stage.object_topics(corpus)), stage.topic_names())
     assert isinstance(stage, Stage)
     stage.fit(images, context)
     return stage.topic_set() if isinstance(stage, Labeller) else None
