@@ -3,6 +3,8 @@
 import ast
 import copy
 import inspect
+import subprocess
+import sys
 import textwrap
 from collections.abc import Iterator
 from itertools import pairwise
@@ -45,7 +47,8 @@ def page() -> str:
         f"{inspect.getdoc(hookspecs)}\n",
         _code([line for hook in hooks for line in _function(hook)]),
     ]
-    return "\n".join(parts)
+    formatter = [sys.executable, "-m", "ruff", "format", f"--stdin-filename={PAGE}"]
+    return subprocess.check_output(formatter, input="\n".join(parts), encoding="utf-8")
 
 
 def _entry(thing: type) -> str:
