@@ -3,6 +3,7 @@
 defaults:
   - override /data: caltech_faces
   - override /model: lla
+  - override /pipeline: layout
 
 tuned:
   detector:

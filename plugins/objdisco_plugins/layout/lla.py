@@ -18,7 +18,7 @@ from objdisco import (
     topic_spread,
     weighted_moments,
 )
-from objdisco_plugins.models.expectation import FLOOR, normalised
+from objdisco_plugins.models.expectation import fold_in, normalised
 from objdisco_plugins.models.plsa import Plsa, has_converged
 from objdisco_plugins.numerics.clustering import kmeans
 
@@ -61,12 +61,15 @@ class Lla(Plsa):
             total = layout_pass(corpus.offsets, corpus.words, prior, image_topic, word_topic, per_image, per_word)
             word_topic, image_topic = normalised(per_word, axis=0), normalised(per_image, axis=1)  # eq. 7, 8
             history.append(total / len(corpus.words))
-            context.log("log_likelihood", history[-1], len(history) - 1)
+            # Eq. 5 is not normalised, so it does not compare with another model's likelihood.
+            context.log("lla_objective", history[-1], len(history) - 1)
         self.word_topic_ = word_topic
 
     def infer(self, document: Document) -> Topics:
         prior = self._foreground_prior(document.positions)
-        mixture = _fold_in(document.words, prior, self.word_topic_, self.max_steps)
+        # A word's weight depends on its place, so each region is folded in as a word of its own.
+        weights, n = self._word_weights(document, prior).astype(np.float32), len(document)
+        mixture = fold_in(np.arange(n, dtype=np.int32), np.ones(n, np.float32), weights, self.max_steps)
         regions = self._posterior(document, mixture, prior)  # eq. 6, summed over the layouts
         # Eq. 12 and 13: the image's posterior mass on the foreground under a layout that is not the empty one.
         placed = 1 - EMPTY_LAYOUT / self.n_layouts / prior
@@ -99,58 +102,32 @@ class Lla(Plsa):
         """Eq. 11 summed over the layouts. Normalising it over them first would cancel the position."""
         return np.asarray((self._layouts(positions).sum(axis=1) + EMPTY_LAYOUT) / self.n_layouts, dtype=np.float32)
 
-    def _posterior(self, document: Document, mixture: Array, prior: Array) -> Array:
+    def _word_weights(self, document: Document, prior: Array) -> Array:
+        """(n, K): P(word | topic), times the topic's probability at the word's place."""
         spatial = np.where(np.arange(self.n_topics) == 0, prior[:, None], 1 - prior[:, None])
-        joint = self.word_topic_[document.words].astype(np.float64) * mixture * spatial + 1e-300
+        return np.asarray(self.word_topic_[document.words].astype(np.float64) * spatial)
+
+    def _posterior(self, document: Document, mixture: Array, prior: Array) -> Array:
+        joint = self._word_weights(document, prior) * mixture + 1e-300
         return np.asarray(joint / joint.sum(axis=1, keepdims=True))
-
-
-@kernel
-def _assign(
-    words: Array, prior: Array, mixture: Array, word_topic: Array, counts: Array, per_word: Array | None
-) -> float:
-    """Eq. 6 for one image. It adds to the expected counts, and returns the log objective if it trains."""
-    n_topics = len(mixture)
-    joint = np.empty(n_topics)
-    objective = 0.0
-    for i in range(len(words)):
-        total = 0.0
-        for k in range(n_topics):
-            joint[k] = mixture[k] * word_topic[words[i], k] * (prior[i] if k == 0 else 1.0 - prior[i])
-            total += joint[k]
-        for k in range(n_topics):
-            counts[k] += joint[k] / total
-        if per_word is not None:
-            objective += np.log(total)
-            for k in range(n_topics):
-                per_word[words[i], k] += joint[k] / total
-    return objective
 
 
 @kernel
 def layout_pass(
     offsets: Array, words: Array, prior: Array, image_topic: Array, word_topic: Array, per_image: Array, per_word: Array
 ) -> float:
-    """Adds the expected counts to `per_image` (D, K) and `per_word` (V, K), and returns eq. 5."""
+    """Adds eq. 6's expected counts to `per_image` (D, K) and `per_word` (V, K), and returns eq. 5."""
+    n_topics = word_topic.shape[1]
+    joint = np.empty(n_topics)
     objective = 0.0
     for d in range(len(offsets) - 1):
-        span = slice(offsets[d], offsets[d + 1])
-        objective += _assign(words[span], prior[span], image_topic[d], word_topic, per_image[d], per_word)
+        for i in range(offsets[d], offsets[d + 1]):
+            total = 0.0
+            for k in range(n_topics):
+                joint[k] = image_topic[d, k] * word_topic[words[i], k] * (prior[i] if k == 0 else 1.0 - prior[i])
+                total += joint[k]
+            objective += np.log(total)
+            for k in range(n_topics):
+                per_image[d, k] += joint[k] / total
+                per_word[words[i], k] += joint[k] / total
     return objective
-
-
-@kernel
-def _fold_in(words: Array, prior: Array, word_topic: Array, n_steps: int) -> Array:
-    n_topics = word_topic.shape[1]
-    mixture = np.full(n_topics, 1 / n_topics)
-    for _ in range(n_steps if len(words) else 0):
-        counts = np.zeros(n_topics)
-        _assign(words, prior, mixture, word_topic, counts, None)
-        change = 0.0
-        for k in range(n_topics):
-            share = max(counts[k] / len(words), FLOOR)
-            change += abs(share - mixture[k])
-            mixture[k] = share
-        if change < 1e-5:
-            break
-    return mixture

@@ -66,7 +66,7 @@ class LlaImage(TopicModel):
         odds = np.array([self._explain(corpus[index])[0] for index in range(len(search)) if len(corpus[index])])
         self.chance_odds_ = max(1.0, _CHANCE * float(np.quantile(np.append(odds[odds > 0], 0), 0.75)))
         for step, value in enumerate(estimate.history):
-            context.log("log_likelihood", value, step)
+            context.log("lla_image_objective", value, step)
 
     def infer(self, document: Document) -> Topics:
         if not len(document):

@@ -14,6 +14,7 @@ from objdisco import (
     Localizer,
     PositiveFloat,
     Result,
+    kernel,
     weighted_moments,
 )
 from objdisco_plugins.layout.word_figure import words_figure
@@ -31,6 +32,7 @@ class Moments(Localizer):
     """
 
     name = "moments"
+    uses_labels = False
 
     extent: PositiveFloat = 2.1
     sharpness: PositiveFloat = 2.0
@@ -39,7 +41,7 @@ class Moments(Localizer):
         regions, topics, things = analysis.regions, analysis.topics, analysis.topic_set.things
         assert topics.score is not None
         responses = regions.paint(topics.regions)
-        label_map = np.where(responses @ np.ones(responses.shape[2], np.float32) > 0, responses.argmax(axis=2), -1)
+        label_map = _likeliest(responses)
         if not len(regions) or not things:
             return Localization(label_map)
 
@@ -69,9 +71,32 @@ def trimmed_moments(positions: Array, weights: Array) -> tuple[Array, Array]:
     weights = weights / weights.max(axis=0).clip(min=1e-300)
     means, variances = weighted_moments(positions, weights)
     for _ in range(_TRIM_ROUNDS):
-        near = ((positions[:, None] - means) ** 2 <= _TRIM_DEVIATIONS**2 * variances + 1e-6).all(axis=2)
-        means, variances = weighted_moments(positions, weights * near)
+        means, variances = weighted_moments(positions, _without_strays(positions, weights, means, variances))
     return means, variances
+
+
+@kernel
+def _without_strays(positions: Array, weights: Array, means: Array, variances: Array) -> Array:
+    kept = weights.copy()
+    for i in range(len(positions)):
+        for k in range(len(means)):
+            for axis in range(2):
+                offset = positions[i, axis] - means[k, axis]
+                kept[i, k] *= offset**2 <= _TRIM_DEVIATIONS**2 * variances[k, axis] + 1e-6
+    return kept
+
+
+@kernel
+def _likeliest(responses: Array) -> Array:
+    """(h, w) topics from (h, w, K) responses, with -1 where there is none. NumPy's argmax is slow on a short axis."""
+    labels = np.full(responses.shape[:2], -1, np.int32)
+    for y in range(responses.shape[0]):
+        for x in range(responses.shape[1]):
+            best = np.float32(0)
+            for k in range(responses.shape[2]):
+                if responses[y, x, k] > best:
+                    best, labels[y, x] = responses[y, x, k], k
+    return labels
 
 
 def _mask_within(response: Array, box: tuple[float, float, float, float]) -> Array:

@@ -53,7 +53,7 @@ class Canny(_DiscDetector):
         gain = np.float32(_GRADIENT_UNITS) * (_evening_gain(strength) if self.local_contrast else np.float32(1))
         strength = (strength * gain).ravel()
         # Thresholds follow the image's contrast, above a floor that keeps noise in flat images out.
-        high = max(8.0 * _GRADIENT_UNITS, float(np.quantile(strength, 0.7)))
+        high = max(8.0 * _GRADIENT_UNITS, _quantile(strength, 0.7))
         dx, dy = (dx * gain).astype(np.int16), (dy * gain).astype(np.int16)
         edges = np.flatnonzero(cv2.Canny(dx, dy, 0.4 * high, high, L2gradient=True))
 
@@ -62,10 +62,23 @@ class Canny(_DiscDetector):
         delays, reaches = rng.random((2, len(strength)), np.float32)
         if len(edges) > self.n_points:
             weights = strength[edges] if self.sampling == "strength" else 1
-            edges = edges[np.argsort(-np.log1p(-delays[edges]) / weights, kind="stable")[: self.n_points]]
+            edges = edges[_smallest_first(-np.log1p(-delays[edges]) / weights)[: self.n_points]]
         points = np.stack([edges % frame[1], edges // frame[1]], axis=1) + 0.5
         radii = self.min_radius + (self.max_radius - self.min_radius) * reaches[edges]
         return Discs(frame, points.astype(np.float32), radii.astype(np.float32))
+
+
+def _quantile(values: Array, share: float) -> float:
+    """`np.quantile`, several times as fast: NumPy vectorises a partition only at a single place."""
+    below, fraction = divmod(share * (len(values) - 1), 1)
+    rest = np.partition(values, int(below))[int(below) :]
+    return float(rest[0] + fraction * (rest[1:].min() - rest[0]) if fraction else rest[0])
+
+
+def _smallest_first(values: Array) -> Array:
+    """A stable argsort of non-negative float32. Their bits sort as they do, and NumPy sorts integers far faster."""
+    keys = np.abs(values).view(np.uint32).astype(np.int64) << 32 | np.arange(len(values))
+    return np.asarray(np.sort(keys) & 0xFFFFFFFF)
 
 
 def _evening_gain(strength: Array) -> Array:

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from objdisco import Array, Descriptor, ImageContext, PositiveFloat, Regions, kernel, resize_smooth
+from objdisco_plugins.numerics.orientations import orientation_sums
 
 _CELL = 4  # pixels across each of the 4 x 4 cells, in the resized image
 _LEVELS_PER_OCTAVE = 2
@@ -50,21 +51,8 @@ class Sift(Descriptor):
 def _orientation_planes(smooth: Array) -> Array:
     """(h + 2 margins, w + 2 margins, 8): each gradient's strength, shared between its two nearest directions."""
     dx, dy = cv2.Sobel(smooth, -1, 1, 0, ksize=1), cv2.Sobel(smooth, -1, 0, 1, ksize=1)
-    return _spread(*cv2.cartToPolar(dx, -dy))
-
-
-@kernel
-def _spread(strength: Array, angle: Array) -> Array:
-    height, width = strength.shape
-    planes = np.zeros((height + 2 * _MARGIN, width + 2 * _MARGIN, 8), np.float32)
-    for y in range(height):
-        for x in range(width):
-            position = angle[y, x] * (4 / np.pi)
-            lower = int(position)
-            upper_share = strength[y, x] * (position - lower)
-            planes[y + _MARGIN, x + _MARGIN, lower & 7] = strength[y, x] - upper_share
-            planes[y + _MARGIN, x + _MARGIN, (lower + 1) & 7] = upper_share
-    return planes
+    strength, angle = cv2.cartToPolar(dx, -dy)
+    return orientation_sums(strength, angle, 1, _MARGIN)
 
 
 @kernel

@@ -3,27 +3,28 @@
 import numpy as np
 
 from objdisco import Array, kernel
-from objdisco_plugins.numerics.lanes import WIDTH, if_greater, load, splat, store
+from objdisco_plugins.numerics.lanes import WIDTH, if_greater, load, multiply_add, splat, store
 
 CENTRES_PER_STEP = 4
 _BLOCK = 2 * WIDTH
 
 
 @kernel
-def best_scores(vectors: Array, origin: Array, centres: Array, biases: Array) -> Array:
+def best_scores(vectors: Array, origin: Array, centres: Array, biases: Array, lowest: Array) -> Array:
     """(n,) int32: for each vector x, the first k with the greatest (x - origin) . centres[k] + biases[k].
 
     `centres` is (steps, d, CENTRES_PER_STEP). Each lane holds a vector, and eight sums are under way at once.
+    The arrays are all float32, or all int32 as `multiply_add` packs them. `lowest` (1,) is below every score.
     """
     n_vectors, n_axes = vectors.shape
     found, indices = np.empty(n_vectors, np.int32), np.empty(_BLOCK, np.float32)
-    block = np.zeros((n_axes, _BLOCK), np.float32)
+    block = np.zeros((n_axes, _BLOCK), vectors.dtype)
     for start in range(0, n_vectors, _BLOCK):
         rows = vectors[start : start + _BLOCK]
         for row in range(len(rows)):
             for axis in range(n_axes):
                 block[axis, row] = rows[row, axis] - origin[axis]
-        best_a = best_b = splat(-np.inf)
+        best_a = best_b = splat(lowest[0])
         index_a = index_b = splat(0.0)
         for step in range(len(centres)):
             a0 = b0 = splat(biases[step, 0])
@@ -33,13 +34,13 @@ def best_scores(vectors: Array, origin: Array, centres: Array, biases: Array) ->
             for axis in range(n_axes):
                 a, b = load(block, axis * _BLOCK), load(block, axis * _BLOCK + WIDTH)
                 weight = splat(centres[step, axis, 0])
-                a0, b0 = a0 + a * weight, b0 + b * weight
+                a0, b0 = multiply_add(a0, a, weight), multiply_add(b0, b, weight)
                 weight = splat(centres[step, axis, 1])
-                a1, b1 = a1 + a * weight, b1 + b * weight
+                a1, b1 = multiply_add(a1, a, weight), multiply_add(b1, b, weight)
                 weight = splat(centres[step, axis, 2])
-                a2, b2 = a2 + a * weight, b2 + b * weight
+                a2, b2 = multiply_add(a2, a, weight), multiply_add(b2, b, weight)
                 weight = splat(centres[step, axis, 3])
-                a3, b3 = a3 + a * weight, b3 + b * weight
+                a3, b3 = multiply_add(a3, a, weight), multiply_add(b3, b, weight)
             for offset, (a, b) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3))):
                 index = splat(step * CENTRES_PER_STEP + offset)
                 index_a, best_a = if_greater(a, best_a, index, index_a), if_greater(a, best_a, a, best_a)

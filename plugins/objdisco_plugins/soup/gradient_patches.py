@@ -3,17 +3,17 @@
 import cv2
 import numpy as np
 
-from objdisco import Array, kernel
+from objdisco import Array
+from objdisco_plugins.numerics.orientations import orientation_sums
 
 _CELL = 4
-_N_ORIENTATIONS = 8
 
 
 def orientation_cells(lightness: Array) -> Array:
     """(h/4, w/4, 8): the mean gradient magnitude in each direction, in each cell of an (h, w) image."""
     smooth = cv2.GaussianBlur(lightness, (0, 0), 0.6)
     dx, dy = cv2.Sobel(smooth, -1, 1, 0, ksize=1), cv2.Sobel(smooth, -1, 0, 1, ksize=1)
-    return _bin_gradients(np.sqrt(dx * dx + dy * dy), np.arctan2(dy, dx))
+    return orientation_sums(np.sqrt(dx * dx + dy * dy) / _CELL**2, np.arctan2(dy, dx), _CELL, 0)
 
 
 def gradient_patches(cells: Array, step: int) -> Array:
@@ -27,16 +27,3 @@ def gradient_patches(cells: Array, step: int) -> Array:
     # The constant leaves nearly flat patches near zero, and does not blow their noise up.
     patches /= np.sqrt(np.einsum("yxk,yxk->yx", patches, patches) + 8)[..., None]
     return patches
-
-
-@kernel
-def _bin_gradients(magnitudes: Array, angles: Array) -> Array:
-    height, width = magnitudes.shape
-    cells = np.zeros((-(-height // _CELL), -(-width // _CELL), _N_ORIENTATIONS), np.float32)
-    for y in range(height):
-        for x in range(width):
-            position = (angles[y, x] / (2 * np.pi) + 1) * _N_ORIENTATIONS
-            lower, weight = int(position), magnitudes[y, x] / _CELL**2
-            cells[y // _CELL, x // _CELL, lower % _N_ORIENTATIONS] += weight * (1 - position + lower)
-            cells[y // _CELL, x // _CELL, (lower + 1) % _N_ORIENTATIONS] += weight * (position - lower)
-    return cells

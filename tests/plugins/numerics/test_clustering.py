@@ -31,3 +31,13 @@ def test_inertia_matches_scikit_learn_on_any_number_of_threads():
 def test_repeated_vectors_give_fewer_centres():
     centres = kmeans(np.repeat(np.eye(3), 100, axis=0), 10, FitContext())
     assert sorted(centres.tolist()) == sorted(np.eye(3).tolist())
+
+
+@pytest.mark.parametrize("n_axes", [128, 6])
+def test_nearest_is_exact_for_bytes_and_for_other_vectors_near_byte_centres(n_axes):
+    rng = np.random.default_rng(0)
+    centres, vectors = rng.integers(256, size=(203, n_axes), dtype=np.uint8), rng.integers(256, size=(70, n_axes))
+    centres[:2], vectors[:2] = [[0], [255]], [[255], [0]]
+    for rows in vectors.astype(np.uint8), vectors.astype(np.float32), 2.5 * vectors - 100:
+        distances = ((rows[:, None].astype(float) - centres) ** 2).sum(axis=2)
+        assert (distances[np.arange(70), nearest(rows, centres)] <= distances.min(axis=1) + 1).all()
