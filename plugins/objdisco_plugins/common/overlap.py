@@ -20,7 +20,7 @@ from objdisco import (
     fitted,
     resize_labels,
 )
-from objdisco_plugins.common.true_boxes import box_masks, true_boxes
+from objdisco_plugins.common.true_boxes import box_masks, rejected_boxes, shares_inside, true_boxes
 from objdisco_plugins.numerics.clustering import kmeans, nearest
 
 _MAX_IMAGES = 1000
@@ -34,7 +34,7 @@ class OverlapLabeller(Labeller):
 
     A region with at least `good_overlap` (O_good) of its area in an object takes that class. One with less than
     `background_overlap` (O_bg) in all objects together takes the nearest of `n_background` clusters. The rest
-    are "bad", and are left out.
+    are "bad", and are left out. In an image with partial labels, only what lies in a rejected box is background.
     """
 
     name = "overlap"
@@ -51,10 +51,15 @@ class OverlapLabeller(Labeller):
         if self.background_overlap > self.good_overlap:
             raise ObjdiscoError("labeller.background_overlap must not be above labeller.good_overlap.")
         self.classes_, self.stuff_ = context.classes, context.stuff
-        images = images.sample(_MAX_IMAGES)
-        sample = functools.partial(self._sample_background, _MAX_SAMPLES // len(images))
-        vectors = np.concatenate(list(images.map(sample)))
+        images = images.labelled().sample(_MAX_IMAGES)
+        sample = functools.partial(self._sample_background, _MAX_SAMPLES // max(len(images), 1))
+        vectors = np.concatenate(list(images.map(sample)) or [np.zeros((0, 0), np.float32)])
         self.background_centres_ = kmeans(vectors, self.n_background, context) if len(vectors) else vectors
+        if not len(vectors) and any(analysis.truth.partial for analysis in images):
+            context.note(
+                "Partial labels show no background, so every region will be given to a class. "
+                "Label one image completely, or add an empty one."
+            )
 
     def label(self, analysis: Analysis) -> Array:
         labels = self._classes_of(analysis)
@@ -79,21 +84,27 @@ class OverlapLabeller(Labeller):
         labels = np.full(len(regions), VOID, np.int32)
         if not len(regions):
             return labels
-        if (class_map := analysis.truth.class_map(self.classes_)) is not None:
+        class_map = analysis.truth.class_map(self.classes_)
+        objects = true_boxes(analysis, self.classes_) if class_map is None else None
+        if class_map is not None:
             counted = resize_labels(class_map, regions.shape) - BACKGROUND  # background, void, then the classes
             histogram = regions.histogram(counted, len(self.classes_) + 2)
             known = 1 - histogram[:, 1:2]
             shares, usable = histogram[:, 2:] / np.maximum(known, 0.5), known[:, 0] >= 0.5
             candidates, in_objects = np.arange(len(self.classes_)), shares.sum(axis=1)
-        elif (objects := true_boxes(analysis, self.classes_)) is not None:
+        elif objects is not None:
             order = np.argsort(-(objects[1][:, 2:] - objects[1][:, :2]).prod(axis=1), kind="stable")
             masks = box_masks(objects[1][order], regions.shape)
             pooled = regions.pool(np.dstack([masks, masks.any(axis=2)]))
             shares, usable = pooled[:, :-1], np.ones(len(regions), bool)
             candidates, in_objects = objects[0][order], pooled[:, -1]
         else:
-            return labels
-        labels[usable & (in_objects < max(self.background_overlap, _ROUNDING))] = BACKGROUND
+            shares, usable = np.zeros((len(regions), 0)), np.ones(len(regions), bool)
+            candidates, in_objects = np.zeros(0, np.intp), np.zeros(len(regions))
+        is_background = usable & (in_objects < max(self.background_overlap, _ROUNDING))
+        if analysis.truth.partial or (class_map is None and objects is None):
+            is_background &= (shares_inside(regions, rejected_boxes(analysis)) >= self.good_overlap).any(axis=1)
+        labels[is_background] = BACKGROUND
         # Smaller boxes come later, and win: a rider lies within the box of the horse.
         for index, share in zip(candidates, shares.T, strict=True):
             labels[usable & (share >= max(self.good_overlap - _ROUNDING, _ROUNDING))] = index

@@ -12,6 +12,7 @@ def true_boxes(analysis: Analysis, classes: tuple[str, ...]) -> tuple[Array, Arr
     """(n,) indices into `classes` and (n, 4) boxes, or None if nothing is known about the image.
 
     Without boxes, each connected part of the class mask is an object. With only an image label, the image is.
+    If `analysis.truth.partial`, the image may hold others: what lies outside these boxes is unknown, not background.
     """
     truth, image = analysis.truth, analysis.image
     if truth.objects is not None:
@@ -27,6 +28,12 @@ def true_boxes(analysis: Analysis, classes: tuple[str, ...]) -> tuple[Array, Arr
     else:
         return None
     return np.array([index for index, _ in found], np.intp), np.reshape([box for _, box in found], (-1, 4))
+
+
+def rejected_boxes(analysis: Analysis) -> Array:
+    """(n, 4) boxes that the user marked as wrong."""
+    size = [analysis.image.width, analysis.image.height] * 2
+    return np.asarray(np.reshape(analysis.truth.rejected, (-1, 4)) / size)
 
 
 def connected_parts(mask: Array) -> tuple[Array, Array, Array]:

@@ -64,8 +64,10 @@ class Lexicon(Quantizer):
     codebook_: Array = fitted()
 
     def fit(self, images: ImageStream, context: FitContext) -> None:
-        images = images.sample(max(1, self.n_samples // _MIN_PER_IMAGE))
-        draw = functools.partial(_draw, self.n_samples // len(images), context.supervised)
+        if not context.supervised:
+            context.note("Without labels, the lexicon's words are k-means clusters of principal components.")
+        images = (images.labelled() if context.supervised else images).sample(max(1, self.n_samples // _MIN_PER_IMAGE))
+        draw = functools.partial(_draw, self.n_samples // max(len(images), 1), context.supervised)
         draws = [item for item in images.map(draw) if len(item.vectors)]
         if not draws:
             raise ObjdiscoError("The detector found no regions in the training images. Are they blank?")

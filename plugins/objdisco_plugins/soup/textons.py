@@ -27,6 +27,7 @@ class Textons(Descriptor):
     """Each region's histogram of `n_textons` clusters of filter responses; with `root`, its square root."""
 
     name = "textons"
+    uses_labels = False
 
     bank: BankName = "winn"
     n_textons: PositiveInt = 256

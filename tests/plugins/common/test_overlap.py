@@ -48,6 +48,13 @@ def test_unknown_empty_and_image_labels(truth, expected):
     assert labels_of(truth) == expected
 
 
+def test_in_an_image_with_partial_labels_only_a_rejected_box_is_background():
+    known = {"objects": (stripe("crate", 0, 40),), "partial": True}
+    assert labels_of(Truth(**known)) == [1, -1, -1, -1, -1]
+    assert labels_of(Truth(**known, rejected=((120, 0, 160, 20),))) == [1, -1, -1, 3, -1]
+    assert labels_of(Truth(rejected=((120, 0, 160, 20),))) == [-1, -1, -1, 3, -1]
+
+
 def test_crossed_thresholds_are_refused():
     with pytest.raises(ObjdiscoError, match="background_overlap"):
         small_soup(labeller=OverlapLabeller(good_overlap=0.2)).fit(scenes(2))

@@ -12,6 +12,9 @@ class Stream(list):
     def sample(self, limit):
         return Stream(self[:limit])
 
+    def labelled(self):
+        return self
+
     def map(self, function):
         return map(function, self)
 

@@ -4,8 +4,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from objdisco import Discs, ObjdiscoError, Segments, Topics, TopicSet
+from objdisco import Discs, ObjdiscoError, Segments, Topics, TopicSet, Truth
+from objdisco_plugins.evaluators.taught import Taught
 from objdisco_plugins.evaluators.voc_ap import VocAveragePrecision
+from objdisco_plugins.numerics.calibration import calibrated, fit_calibration
 from objdisco_plugins.soup.candidates import ResponseMaps, level_parts
 from objdisco_plugins.soup.responses import ResponseLocalizer
 from toy_scenes import scenes, scores, small_soup
@@ -48,7 +50,7 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
-@pytest.mark.parametrize("confidence", ["learned", "size", "mean", "voting", "nearest"])
+@pytest.mark.parametrize("confidence", ["auto", "size", "mean", "voting", "nearest"])
 def test_each_confidence_finds_the_objects(confidence, cache):
     data = scenes(30)
     pipeline = small_soup(localizer=ResponseLocalizer(confidence=confidence), cache_dir=cache).fit(data)
@@ -74,3 +76,26 @@ def test_the_learned_confidence_prefers_the_sizes_that_are_right(cache):
 def test_the_nearest_instance_needs_labels():
     with pytest.raises(ObjdiscoError, match="supervised=true"):
         small_soup(False, localizer=ResponseLocalizer(confidence="nearest")).fit(scenes(2))
+
+
+def test_a_learned_confidence_that_cannot_be_learned_is_refused():
+    with pytest.raises(ObjdiscoError, match="supervised=true"):
+        small_soup(False, localizer=ResponseLocalizer(confidence="learned")).fit(scenes(2))
+    with pytest.raises(ObjdiscoError, match="too few examples"):
+        small_soup(localizer=ResponseLocalizer(confidence="learned")).fit(scenes(2))
+
+
+@pytest.mark.parametrize("n_labelled", [8, 30])
+def test_objects_that_are_right_score_above_a_half_whatever_is_left_unlabelled(n_labelled, cache):
+    data = scenes(n_labelled + 6)
+    unknown = [Truth(), Truth(objects=(), partial=True)] * 3
+    rest = (replace(sample, truth=truth) for sample, truth in zip(data.train[n_labelled:], unknown, strict=True))
+    pipeline = small_soup(cache_dir=cache).fit(replace(data, train=(*data.train[:n_labelled], *rest)))
+    assert scores(Taught(), pipeline, data)["taught/f1"] > 0.9
+
+
+def test_calibration_gives_the_true_share_of_right_answers():
+    rng = np.random.default_rng(0)
+    shares = rng.random(5000)
+    modest = 1 / (1 + 20 * ((1 - shares) / shares) ** 0.5)
+    assert calibrated(modest, fit_calibration(modest, rng.random(5000) < shares)) == pytest.approx(shares, abs=0.04)
