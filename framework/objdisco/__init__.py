@@ -90,11 +90,12 @@ from objdisco.storage.corrections import Corrections, Decisions
 from objdisco.storage.corrections_guesses import Guesses
 from objdisco.storage.prediction_reader import PredictedImage
 from objdisco.storage.run_folder import RunFolder
-from objdisco.storage.tracking_store import LocalStore, mlflow_environment
+from objdisco.storage.tracking_store import HEADLINE_TAG, LocalStore, mlflow_environment
 
 __all__ = [
     "BACKGROUND",
     "DEFAULT_MIN_SCORE",
+    "HEADLINE_TAG",
     "IMAGE_SUFFIXES",
     "VIDEO_SUFFIXES",
     "VOID",

@@ -17,13 +17,14 @@ from objdisco.base.files import mark, marked_as, write_whole
 from objdisco.cli.arguments import quoted
 from objdisco.cli.config import resolved
 from objdisco.cli.failure import explained
-from objdisco.config.settings import Settings, listed
+from objdisco.config.settings import Settings, listed, path_keys
 from objdisco.engine.parallel import available_cores
 from objdisco.registry import Registry
 from objdisco.runs.run import Job
 from objdisco.runs.runner import execute, objective_of
 from objdisco.runs.sweep import TABLE, JobRecord, Sweep, key_of
 from objdisco.runs.sweep_files import write_overlays, write_table
+from objdisco.runs.sweep_tables import write_paper_tables
 from objdisco.storage.run_folder import RunFolder, check_free, new_folder
 
 _PLAN = ".plan"
@@ -68,7 +69,7 @@ def _start(composed: DictConfig) -> tuple[Sweep, Any]:
         hydra.sweep.dir = str(folder.absolute()).replace("${", "\\${")
         if _uses_joblib(hydra):
             hydra.launcher.n_jobs = _concurrent_jobs(hydra, settings)
-    sweep = Sweep(config, settings, folder, varied)
+    sweep = Sweep(config, settings, folder, varied, path_keys(registry))
     hooks.objdisco_sweep_start(sweep=sweep)
     return sweep, hooks
 
@@ -92,6 +93,7 @@ def ending() -> Iterator[list[Sweep]]:
             sweep.rank()
             if not interrupted:
                 write_overlays(sweep)
+                write_paper_tables(sweep)
                 write_table(sweep)
             hooks.objdisco_sweep_end(sweep=sweep)
             ended.append(sweep)
@@ -118,7 +120,9 @@ def run_job(composed: DictConfig, hydra: Any) -> float | None:
             settings = Settings.of(config)
             config["n_jobs"] = (settings.n_jobs or available_cores()) // _concurrent_jobs(hydra, settings)
         run = execute(config, Registry(config["plugins"]), overrides, job)
-        record = JobRecord(overrides, None, run.data_digest, run.metrics, run.headline)
+        record = JobRecord(overrides, None, run.data_digest, run.metrics, run.headline, run.lower_is_better)
+        record.seconds = sum(run.stage_seconds.values())
+        record.measured_on = run.measured_on.description if run.measured_on else ""
         return _objective(job, run.settings, record)
     except Exception as error:
         record.error = explained(error) or f"{type(error).__name__}: {error}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -79,6 +79,12 @@ def subplots(
     if not solve_layout:
         canvas.subplots_adjust(0.005, 0.005, 0.995, 1 - 0.3 / (rows * cell[1]), 0.03, 0.2)
     return canvas, canvas.subplots(rows, columns, squeeze=False)
+
+
+def plots_of(curves: Sequence[Curve]) -> Iterator[Figure]:
+    """One plot for each name among the curves."""
+    for name in dict.fromkeys(curve.name for curve in curves):
+        yield plot_curves([curve for curve in curves if curve.name == name])
 
 
 def plot_curves(curves: Sequence[Curve]) -> Figure:

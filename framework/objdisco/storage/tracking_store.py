@@ -1,11 +1,18 @@
 """Where a project's own MLflow store lies. Nothing here imports MLflow."""
 
 import os
+import shlex
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from objdisco.base.errors import ObjdiscoError
+
+HEADLINE_TAG = "headline"
+"""The tag that lists a run's headline metrics. The link that `objdisco ui` prints shows them as columns."""
 _ARTIFACTS = "mlflow-artifacts"
 
 
@@ -26,15 +33,30 @@ class LocalStore:
     def artifacts(self) -> Path:
         return self.folder.absolute() / _ARTIFACTS
 
-    def latest_experiment(self) -> int | None:
-        with closing(sqlite3.connect(self.database, timeout=30)) as connection:
-            row = connection.execute("SELECT experiment_id FROM runs ORDER BY start_time DESC LIMIT 1").fetchone()
-        return int(row[0]) if row else None
+    @property
+    def upgrade_advice(self) -> str:
+        # SQLAlchemy ends the path at a question mark, and decodes percent signs.
+        uri = "sqlite:///" + self.database.absolute().as_posix().replace("%", "%25").replace("?", "%3F")
+        words = [sys.executable, "-m", "mlflow", "db", "upgrade", uri]
+        command = subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+        return f"Another version of MLflow wrote this database. If it was an older one, keep a copy and run: {command}"
 
     def follow_move(self) -> None:
-        """MLflow stores absolute paths to artifacts. Point them at where the folder is now."""
-        if not self.database.is_file():
-            return
+        """Point the artifacts' paths at where the folder is now. Raises `ObjdiscoError` if the database is damaged."""
+        try:
+            if self.database.is_file():
+                self._rewrite_artifact_paths()
+        except sqlite3.DatabaseError as error:
+            raise ObjdiscoError(self.unreadable(str(error))) from None
+
+    def unreadable(self, reason: str) -> str:
+        return (
+            f"MLflow's database '{self.database}' cannot be used ({reason}). If it is damaged, restore a copy, or "
+            "move it away and the next run starts a new one. The runs' own folders do not depend on it."
+        )
+
+    def _rewrite_artifact_paths(self) -> None:
+        """MLflow stores absolute paths, and has no call that changes them. This is the one use of its tables."""
         moved = "artifact_location LIKE :ours AND artifact_location != :here"
         values = {"ours": f"file:%/{_ARTIFACTS}", "here": self.artifacts.as_uri()}
         with closing(sqlite3.connect(self.database, timeout=30)) as connection, connection:

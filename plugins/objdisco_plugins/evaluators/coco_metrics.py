@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from objdisco import DEFAULT_MIN_SCORE, Dataset, Evaluator, PositiveInt, Predictor, Result
+from objdisco import DEFAULT_MIN_SCORE, Dataset, Evaluator, PositiveInt, Predictor, Result, coco_box
 from objdisco_plugins.evaluators.box_scores import MAX_OBJECTS, limit_notes
 from objdisco_plugins.evaluators.truth_boxes import is_complete, lacking_boxes
 
@@ -71,9 +71,8 @@ class CocoMetrics(Evaluator):
         return limit_notes(self.name, sum(max(count - self._limit, 0) for count in kept.values()), self._limit)
 
     def _record(self, name: str, box: tuple[float, float, float, float], mask: Any) -> Record:
-        x0, y0, x1, y1 = box
         category = self._categories.setdefault(name if self._names else "", len(self._categories) + 1)
-        record = {"image_id": len(self._images), "category_id": category, "bbox": [x0, y0, x1 - x0, y1 - y0]}
+        record = {"image_id": len(self._images), "category_id": category, "bbox": coco_box(box)}
         return record | ({"segmentation": mask} if self._with_masks else {})
 
     def _evaluate(self, kind: str, detections: list[Record]) -> dict[str, float]:

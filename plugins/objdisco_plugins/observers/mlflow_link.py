@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from objdisco import LocalStore, mark, mlflow_environment
+from objdisco import LocalStore, ObjdiscoError, mark, mlflow_environment
 
 
 class Link:
@@ -26,7 +26,7 @@ class Link:
         if not self.is_remote:
             mark(store.artifacts, "artifacts")
         if not uri:
-            with contextlib.suppress(Exception):  # the writer reports what is wrong with the store
+            with contextlib.suppress(ObjdiscoError):  # the writer reports what is wrong with the store
                 store.follow_move()
         self._process = subprocess.Popen(
             [sys.executable, "-P", str(Path(__file__).with_name("mlflow_writer.py"))],
@@ -38,7 +38,8 @@ class Link:
             start_new_session=True,
         )
         artifacts = "" if self.is_remote else store.artifacts.as_uri()
-        self._write([uri or store.uri, self.shown_uri, artifacts, str(runs_dir / ".mlflow.lock")])
+        advice = "" if uri else store.upgrade_advice
+        self._write([uri or store.uri, self.shown_uri, artifacts, str(runs_dir / ".mlflow.lock"), advice])
         atexit.register(self._close)
 
     def send(self, action: str, key: str, **arguments: Any) -> None:

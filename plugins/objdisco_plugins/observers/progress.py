@@ -16,6 +16,8 @@ _LOG_INTERVAL = 15.0
 _TITLES = {
     "read": "reading images",
     "predict": "predicting",
+    "evaluate": "scoring",
+    "cross-validation": "cross-validating",
     "figures": "drawing figures",
     "export": "exporting",
 }
@@ -26,6 +28,7 @@ class ProgressBars(Observer):
     """Shows progress and notes on standard error."""
 
     name = "progress"
+    observes_evaluations = True
 
     def __post_init__(self) -> None:
         self._bar: Progress | None = None

@@ -14,6 +14,7 @@ class Summary(Observer):
     """Prints the headline metrics, where the results are, and what to run next."""
 
     name = "summary"
+    observes_evaluations = True
 
     @hookimpl(trylast=True)
     def objdisco_run_end(self, run: Run) -> None:
@@ -21,14 +22,19 @@ class Summary(Observer):
         if run.job is not None:
             console().print(printable(f"{run.job.name}: {', '.join(metrics) or 'finished'}"))
             return
-        lines = [_what_was_found(run), *(f"  {metric}" for metric in metrics)]
+        is_evaluation = run.pipeline is None
+        lines = [f"Scored {run.n_predicted} images." if is_evaluation else _what_was_found(run)]
+        if metrics and run.measured_on:
+            lines.append(run.measured_on.description)
+        lines += [f"  {metric}" for metric in metrics]
         if run.skipped:
             first = run.skipped[0]
             lines.append(f"Skipped {len(run.skipped)} (see skipped.json), such as {first.file_name}: {first.reason}")
         lines += ["", f"Results: {run.folder.path}"]
         if (report := run.folder.path / "report.html").exists():
             lines.append(f"Report:  {report}")
-        console().print(printable("\n".join([*lines, "", *_next_steps(run)])))
+        lines += [f"Compare: {_ui_command(run.settings.runs_dir)}"] if is_evaluation else ["", *_next_steps(run)]
+        console().print(printable("\n".join(lines)))
 
     @hookimpl(trylast=True)
     def objdisco_sweep_end(self, sweep: Sweep) -> None:
@@ -41,6 +47,7 @@ class Summary(Observer):
             table.append([row.name, row.data[:8] or "-", str(len(row.finished)), str(row.n_failed), *cells])
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
+        lines += dict.fromkeys(record.measured_on for _, record in sweep.jobs() if record.measured_on)
         if len(data_sets) > 1:
             lines.append("Rows with different data are ranked apart, and cannot be compared.")
         lines += ["", f"Results: {sweep.folder}", f"Compare: {_ui_command(sweep.settings.runs_dir)}"]
@@ -69,22 +76,14 @@ def _next_steps(run: Run) -> list[str]:
     data, settings = run.config["data"], run.settings
     plugins = [f"plugins=[{','.join(map(str, settings.plugins))}]"] if settings.plugins else []
     steps = [
-        ("apply it to new images", command("predict", run.folder.model, "FOLDER", *plugins)),
+        ("check the objects", command("review", run.folder.path)),
         ("export the objects", command("export", run.folder.path)),
+        ("apply it to new images", command("predict", run.folder.model, "FOLDER", *plugins)),
         ("compare runs", _ui_command(settings.runs_dir)),
     ]
     if data["name"] == "demo":
         steps.insert(0, ("try your own images", command("FOLDER")))
-    lines = ["Next:", *(f"  {purpose:<23} {line}" for purpose, line in steps)]
-    named = {argument.partition("=")[0] for argument in run.arguments}
-    if data["name"] == "folder" and not named & {"pipeline", "experiment", "fitted"}:
-        lines += [
-            "",
-            "The default pipeline, layout, suits one kind of rigid object seen from one side, such as faces.",
-            'For ordinary photos, install the extra "deep" and run:',
-            f"  {command(data['root'], 'pipeline=deep')}",
-        ]
-    return lines
+    return ["Next:", *(f"  {purpose:<23} {line}" for purpose, line in steps)]
 
 
 def _ui_command(runs_dir: Path) -> str:

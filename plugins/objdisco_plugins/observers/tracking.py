@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from objdisco import IMAGE_SUFFIXES, Observer, Run, Sweep, digest, hookimpl, write_whole
+from objdisco import HEADLINE_TAG, IMAGE_SUFFIXES, Observer, Run, Sweep, digest, hookimpl, write_whole
 from objdisco_plugins.observers.console import console, printable
 from objdisco_plugins.observers.mlflow_link import link_to
 
 _PARENT_FILE = ".mlflow-run"
 _COMPONENTS = ("data", "detector", "descriptor", "labeller", "quantizer", "model", "localizer")
-_PATH_KEYS = ("data.root", "data.folder", "data.annotations", "data.description", "fitted")
+_SETTINGS = ("seed", "supervised", "n_jobs", "predictions")
+_COLUMNS = ("file_name", "topic", "score", "objects")
 _MAX_TABLE_ROWS = 10_000
 
 
@@ -27,12 +28,14 @@ class Tracking(Observer):
     """
 
     name = "mlflow"
+    observes_evaluations = True
 
     experiment: str = "objdisco"
     share_images: bool = False
 
     def __post_init__(self) -> None:
         self._metrics: list[tuple[str, float, int]] = []
+        self._path_keys: frozenset[str] = frozenset()
 
     @hookimpl
     def objdisco_sweep_start(self, sweep: Sweep) -> None:
@@ -43,10 +46,11 @@ class Tracking(Observer):
     @hookimpl
     def objdisco_run_start(self, run: Run) -> None:
         self._connect(run.settings.runs_dir, announce=run.job is None)
+        self._path_keys = run.path_keys
         tags = {f"plugin.{_tag_safe(package)}": version for package, version in run.plugin_versions.items()}
         if not self._private:
             tags["folder"] = printable(str(run.folder.path.absolute()))
-        name = f"{(run.config.get('model') or {}).get('name')} on {run.config['data']['name']}"
+        name = f"{self._method(run)} on {run.config['data']['name']}"
         if run.job is not None:
             name = " ".join("=".join(self._param(*item.split("=", 1))) for item in run.job.varied) or run.job.name
             parent = run.job.sweep_folder / _PARENT_FILE
@@ -65,13 +69,19 @@ class Tracking(Observer):
 
     @hookimpl
     def objdisco_run_end(self, run: Run) -> None:
+        if self._metrics:  # those that came after the last stage
+            self._link.send("metrics", self._key, values=self._metrics)
         self._link.send("dataset", self._key, name=run.config["data"]["name"], digest=run.data_digest)
         allowed = [name for name, shows_images in run.figures.items() if not (shows_images and self._private)]
         self._upload(map(run.folder.figure, allowed), "figures")
         if not self._private:
             self._upload(run.folder.path / name for name in ("config.yaml", "report.html"))
-            self._link.send("table", self._key, columns=_prediction_table(run), name="predictions_table.json")
-        self._end("FINISHED", {"data_digest": run.data_digest})
+        if run.folder.finished and not self._private:
+            self._link.send("table", self._key, columns=_COLUMNS, rows=_table_rows(run), name="predictions_table.json")
+        tags = {"data_digest": run.data_digest, HEADLINE_TAG: ",".join(run.headline)}
+        if run.measured_on:
+            tags |= {"measured_on": run.measured_on.kind, "mlflow.note.content": run.measured_on.description}
+        self._end("FINISHED", tags)
 
     @hookimpl
     def objdisco_run_error(self, run: Run, error: BaseException) -> None:
@@ -89,12 +99,17 @@ class Tracking(Observer):
     @hookimpl
     def objdisco_sweep_end(self, sweep: Sweep) -> None:
         given = [item.split("=", 1) for _, record in sweep.jobs() for item in record.overrides if "=" in item]
-        names_paths = any(key in sweep.varied and _is_path(key, value) for key, value in given)
+        names_paths = any(key in sweep.varied and _is_path(key, value, sweep.path_keys) for key, value in given)
         if not (self._private and names_paths):  # rows and legends name what varies
             self._upload(sweep.figures, "figures")
-            self._upload([sweep.folder / "sweep.csv"])
+            self._upload(sweep.folder / f"sweep.{suffix}" for suffix in ("csv", "md", "tex"))
         status = "KILLED" if sweep.interrupted else "FAILED" if sweep.n_failed else "FINISHED"
-        self._end(status, {"failed_jobs": str(sweep.n_failed)})
+        tags = {"failed_jobs": str(sweep.n_failed), HEADLINE_TAG: ",".join(sweep.metrics)}
+        if len({row.data for row in sweep.rows if row.data}) == 1:  # MLflow's table shows a sweep as one closed row
+            means = [(name, summary[0], 0) for name in sweep.metrics if (summary := sweep.rows[0].summary(name))]
+            self._link.send("metrics", self._key, values=means)
+            tags["mlflow.note.content"] = "The metrics are the means of the sweep's best setting."
+        self._end(status, tags)
 
     def _connect(self, runs_dir: Path, announce: bool) -> None:
         self._link = link_to(runs_dir)
@@ -105,12 +120,17 @@ class Tracking(Observer):
                 sent = "without pictures or names of your images (observer.mlflow.share_images=true sends them)"
             console(stderr=True).print(f"Tracking on {self._link.shown_uri}, {sent}.", style="yellow")
 
+    def _method(self, run: Run) -> str:
+        if "predictions" in run.config:
+            return "evaluation" if self._private else printable("/".join(Path(run.config["predictions"]).parts[-2:]))
+        return str((run.config.get("model") or {}).get("name"))
+
     def _start(self, name: str, tags: dict[str, str], params: dict[str, str]) -> None:
         self._key = uuid.uuid4().hex
         self._link.send("start", self._key, experiment=self.experiment, name=name, tags=tags, params=params)
 
     def _param(self, key: str, value: str) -> tuple[str, str]:
-        return key, digest(value)[:8] if self._private and _is_path(key, value) else printable(value)
+        return key, digest(value)[:8] if self._private and _is_path(key, value, self._path_keys) else printable(value)
 
     def _upload(self, paths: Iterable[Path], folder: str | None = None) -> None:
         self._link.send("files", self._key, paths=[str(p.absolute()) for p in paths if p.is_file()], folder=folder)
@@ -120,17 +140,17 @@ class Tracking(Observer):
         self._link.sync(self._key)
 
 
-def _is_path(key: str, value: str) -> bool:
+def _is_path(key: str, value: str, path_keys: frozenset[str]) -> bool:
     """A plugin's parameter may name a file too."""
     text = value.strip("'\"")
     if text == "null":
         return False
-    return key in _PATH_KEYS or os.path.isabs(text) or (os.sep in text and os.path.exists(os.path.expanduser(text)))
+    return key in path_keys or os.path.isabs(text) or (os.sep in text and os.path.exists(os.path.expanduser(text)))
 
 
 def _flat_params(config: dict[str, Any]) -> Iterable[tuple[str, str]]:
     """`model` is the component's name, and `model.n_topics` one of its parameters, whichever model it is."""
-    values = {key: config[key] for key in ("seed", "supervised", "n_jobs")}
+    values = {key: config[key] for key in config if key in _SETTINGS}
     for kind in _COMPONENTS:
         values |= {kind if key == "name" else f"{kind}.{key}": value for key, value in (config.get(kind) or {}).items()}
     return [(key, value if isinstance(value, str) else json.dumps(value)) for key, value in values.items()]
@@ -140,10 +160,9 @@ def _tag_safe(package: str) -> str:
     return "".join(letter if letter.isalnum() or letter in "-." else "_" for letter in package)
 
 
-def _prediction_table(run: Run) -> dict[str, list[Any]]:
+def _table_rows(run: Run) -> list[tuple[str, str, float, int]]:
     names = run.folder.topic_set().names
-    rows = [
+    return [
         (printable(image.file_name), names[image.topic], image.score, len(image.detections))
         for image in itertools.islice(run.folder.images(), _MAX_TABLE_ROWS)
     ]
-    return dict(zip(("file_name", "topic", "score", "objects"), map(list, zip(*rows, strict=True)), strict=True))

@@ -3,13 +3,16 @@ import os
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import urllib.request
+from contextlib import closing
 
 import psutil
 import pytest
 
 from command_line import QUICK_PIPELINE, free_port, kill_tree, objdisco, running, wait_until
+from objdisco_plugins.observers.mlflow_link import Link
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -47,7 +50,8 @@ def test_a_sweep_is_a_parent_with_a_child_per_job(swept):
     }
     assert {run.data.tags["mlflow.parentRunId"] for run in runs.values()} == {parent.info.run_id}
     assert runs["model.level=-1"].data.tags["error"] == "RuntimeError: the level is negative"
-    assert artifacts(client, parent) >= {"sweep.csv", "figures/roc.png", "figures/pr.png"}
+    assert parent.data.metrics["roc_auc"] == max(run.data.metrics.get("roc_auc", 0) for run in runs.values())
+    assert artifacts(client, parent) >= {"sweep.csv", "sweep.md", "figures/roc.png", "figures/pr.png"}
     assert [path.name for path in swept.iterdir()] == ["runs"]
 
 
@@ -64,6 +68,8 @@ def test_a_run_carries_its_params_metrics_curves_digest_and_files(swept):
     assert run.inputs.dataset_inputs[0].dataset.digest == runs["model.level=6"].data.tags["data_digest"]
     assert {"plugin.objdisco", "plugin.quick_plugin.py"} <= set(run.data.tags)
     assert artifacts(client, run) >= {"report.html", "predictions_table.json", "figures/roc.png", "figures/words.png"}
+    table = client.load_table(run.info.experiment_id, "predictions_table.json", [run.info.run_id])
+    assert (list(table.columns), len(table)) == (["file_name", "topic", "score", "objects"], 12)
 
 
 def test_the_ui_compares_a_sweeps_runs_and_shows_figures_after_a_move(swept, browser, tmp_path):
@@ -81,6 +87,7 @@ def test_the_ui_compares_a_sweeps_runs_and_shows_figures_after_a_move(swept, bro
             experiment = f"{address}/#/experiments/{runs['model.level=8'].info.experiment_id}"
             page.goto(link)
             page.get_by_text("sweep over model.level").wait_for()
+            page.get_by_role("columnheader").filter(has_text="corloc").first.wait_for()
             page.get_by_role("gridcell").filter(has_text="sweep over").get_by_role("button").click()
             for name in "model.level=6", "model.level=8":
                 page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").first.check()
@@ -156,3 +163,46 @@ def test_a_server_that_dies_or_is_down_is_reported_and_the_results_are_whole(ser
         assert run.wait() == 0
     for name in "dies", "down":
         assert len(json.loads((tmp_path / name / "predictions.json").read_text())["images"]) == 12
+
+
+@pytest.fixture
+def copied(swept, tmp_path):
+    """A project folder with a copy of the sweep's database."""
+    (tmp_path / "runs").mkdir()
+    shutil.copy(swept / "runs/mlflow.db", tmp_path / "runs")
+    return tmp_path
+
+
+def test_a_call_that_fails_does_not_leave_the_run_open(copied):
+    link = Link(copied / "runs", None)
+    link.send("start", "key", experiment="objdisco", name="flawed", tags={}, params={})
+    link.send("metrics", "key", values=[("not @ valid", 1, 0)])
+    link.send("metrics", "key", values=[("valid", 1, 0)])
+    link.send("end", "key", status="FINISHED", tags={})
+    link.sync("key")
+    run = tracked_runs(f"sqlite:///{copied / 'runs/mlflow.db'}")[1]["flawed"]
+    assert (run.info.status, run.data.metrics, run.data.tags["tracking"]) == ("FINISHED", {"valid": 1}, "incomplete")
+
+
+def test_an_evaluation_is_tracked_beside_the_runs(swept, copied):
+    shutil.copy(swept / "runs/sweep/2/predictions.json", copied / "tool.json")
+    objdisco("evaluate", "tool.json", "data=demo", "data.n_images=24", "figures=false", cwd=copied)
+    runs = tracked_runs(f"sqlite:///{copied / 'runs/mlflow.db'}")[1]
+    ours, scored = runs["model.level=8"].data.metrics, runs[f"{copied.name}/tool.json on demo"].data.metrics
+    for name in "roc_auc", "ap50", "named/f1", "coco/bbox_ap":
+        assert scored[name] == pytest.approx(ours[name])
+
+
+def test_an_old_database_gets_a_whole_command(copied):
+    with closing(sqlite3.connect(copied / "runs/mlflow.db")) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = 'bd07f7e963c5'")
+    advice = f"-m mlflow db upgrade sqlite:///{copied / 'runs/mlflow.db'}\n"
+    assert advice in objdisco(*QUICK_PIPELINE, "figures=false", cwd=copied).stderr
+    assert advice in objdisco("ui", f"port={free_port()}", cwd=copied, check=False).stderr
+
+
+def test_a_damaged_database_is_named(copied):
+    (copied / "runs/mlflow.db").write_bytes(b"not a database" * 100)
+    message = objdisco("ui", cwd=copied, check=False).stderr
+    assert message.startswith("Error: MLflow's database")
+    assert "move it away" in message
