@@ -54,6 +54,7 @@ def create_app(session: Session, teaching: Teaching) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         chores.submit(compile_kernels)
+        chores.submit(export_formats, session.run)  # it imports the exporters
         chores.submit(note_contents, session)
         learner.start()
         yield
@@ -160,7 +161,7 @@ def create_app(session: Session, teaching: Teaching) -> FastAPI:
     @app.get("/api/preview")
     def preview(format: str) -> Response:
         with session.current():
-            run, version, min_score = session.snapshot(), views.version, session.corrections.min_score
+            run, version, min_score = session.snapshot(for_counting=True), views.version, session.corrections.min_score
         contents = preview_export(run, format, min_score=min_score)
         return _json(asdict(contents) | {"version": version})
 

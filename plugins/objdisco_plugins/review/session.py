@@ -121,9 +121,17 @@ class Session:
             self.n_lessons += 1
             return before, self.census
 
-    def snapshot(self) -> RunFolder:
-        """The run as it now stands, for an export. It does not change, and reads no predictions from the disk."""
-        state = _State(self.images, self.guesses, self.decided(), self.corrections.topic_set)
+    def snapshot(self, for_counting: bool = False) -> RunFolder:
+        """The run as it now stands, for an export. It does not change, and reads no predictions from the disk.
+
+        One `for_counting` is quicker to go through: it has only the guesses that an export holds, without masks.
+        """
+        guesses = self.guesses
+        if for_counting:
+            rows = self.census.of_pile("open", None)
+            areas = np.zeros(len(rows), np.int64)
+            guesses = Guesses(rows["image"], rows["topic"], rows["score"], rows["box"], areas, [""] * len(rows))
+        state = _State(self.images, guesses, self.decided(), self.corrections.topic_set)
         return _Snapshot(self.run.path, self.run.sources, plugins=self.run.plugins, state=state)
 
     def _read_images(self) -> Iterable[tuple[Detection, ...]]:

@@ -59,7 +59,7 @@ def test_its_cards_count_what_an_export_holds(page, run, tmp_path):
     assert page.locator("#things h3").all_inner_texts() == ["topic_1", "topic_2", "topic_3"]
     counts = ["3 objects in 3 images", "2 objects in 2 images", "No object scores 0.5 or more"]
     assert page.locator("#things p").all_inner_texts() == counts
-    assert page.inner_text("h1") == "5 objects in 8 images"
+    assert page.inner_text("h1") == "5 objects among 8 images"
     first = page.locator("#things .card").first
     assert first.locator("img").evaluate_all("crops => crops.map(crop => crop.naturalWidth)") == [40, 30, 20]
     assert "objdisco review RUN" in page.inner_text("#review")
