@@ -14,6 +14,7 @@ from objdisco.registry import Registry
 from objdisco.runs.exporting import (
     Contents,
     check_not_empty,
+    counted,
     destination_of,
     exporter_for,
     without_changed_images,
@@ -135,8 +136,8 @@ def _texts(key: str, value: str) -> list[str]:
 
 def _summary(contents: Contents, exporter: Exporter) -> str:
     counts = ", ".join(f"{name} {count}" for name, count in contents.objects.items())
-    total = sum(contents.objects.values())
-    text = f"Exported {total} objects in {contents.n_images} images, at min_score={exporter.min_score:g}: {counts}"
+    objects, images = counted(sum(contents.objects.values()), "object"), counted(contents.n_images, "image")
+    text = f"Exported {objects} in {images}, at min_score={exporter.min_score:g}: {counts}"
     text += f"\n{contents.summary()}"
     if contents.n_left_out and "empty_images" in defaults_of(type(exporter)):
         text += " Objects may have been missed there; empty_images=true writes such images as negatives."

@@ -38,11 +38,11 @@ class Contents:
     def summary(self) -> str:
         """Whole sentences on the images: how many are written, checked and left out."""
         n_written = self.n_images + self.n_negatives
-        text = f"{self.n_checked} of {_count(n_written, 'image')} {'is' if self.n_checked == 1 else 'are'} checked"
+        text = f"{self.n_checked} of {counted(n_written, 'image')} {'is' if 1 in (self.n_checked, n_written) else 'are'} checked"
         if self.n_negatives:
             text += f", and {self.n_negatives} {'has' if self.n_negatives == 1 else 'have'} no object"
         if self.n_left_out:
-            text += f". Left out {_count(self.n_left_out, 'image')} with nothing to export"
+            text += f". Left out {counted(self.n_left_out, 'image')} with nothing to export"
         return f"{text}."
 
 
@@ -160,7 +160,7 @@ def write_export(exporter: Exporter, run: RunFolder, destination: Path) -> Expor
         own = json.loads((folder / RECORD).read_bytes()) if (folder / RECORD).is_file() else {}
         notes, changed = own.pop("notes", []), sorted(run.left_out)
         if changed:
-            notes.append(f"Left out {_count(len(changed), 'changed or missing picture')}: {_some(changed)}.")
+            notes.append(f"Left out {counted(len(changed), 'changed or missing picture')}: {_some(changed)}.")
             own["changed"] = changed
         record = {"model_id": run.model_id(), **parameters_of(exporter), **asdict(contents), "notes": notes, **own}
         (folder / RECORD).write_text(json.dumps(record, indent=1), encoding="ascii")
@@ -170,7 +170,7 @@ def write_export(exporter: Exporter, run: RunFolder, destination: Path) -> Expor
     return Export(destination, contents, tuple(notes))
 
 
-def _count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 

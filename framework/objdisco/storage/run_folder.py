@@ -119,6 +119,8 @@ class RunFolder:
             found = source_of(self._data_root, file_name)
             if (file := file_of(found)) and file.is_file():
                 return found
+            if not self._data_root.exists():
+                raise UnreadableImageError(f"'{self._data_root}' does not exist")
         if (source := (self.sources or self._sources_read_again).get(file_name)) is None:
             raise UnreadableImageError("it is no longer in the data set")
         return source

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from pycocotools import mask as coco_mask
 
-from objdisco import Array, Rle, decode_window, encode_window
+from objdisco import Array, Rle, decode_window
 
 _LARGEST_SPECK, _ALL_SPECKS = 0.03, 0.06  # shares of a mask's area, for the pieces dropped and the holes filled
 _GOOD_IOU, _LEAST_IOU = 0.97, 0.91
@@ -33,16 +33,16 @@ def editable_polygons(rle: Rle) -> list[Array]:
     window, corner = decode_window(rle)
     if not window.size:
         return []
-    exact, side = encode_window(window, (0, 0), window.shape), math.sqrt(np.count_nonzero(window))
-    polygons, _ = _fitted(window, exact, side)
+    side = math.sqrt(np.count_nonzero(window))
+    polygons, _ = _fitted(window, corner, rle, side)
     if _n_points(polygons) > _FEW_POINTS:  # a frayed edge takes far fewer once it is smoothed
         width = 2 * math.ceil(_SMOOTHING * side / 2) + 1
         smooth = cv2.blur(window.T * np.uint8(255), (width, width), borderType=cv2.BORDER_REPLICATE).T > 127
         if smooth.any():
-            smoother, overlap = _fitted(smooth, exact, side)
+            smoother, overlap = _fitted(smooth, corner, rle, side)
             if overlap >= _LEAST_IOU and _n_points(smoother) < _n_points(polygons):
                 polygons = smoother
-    return [polygon + corner for polygon in polygons]
+    return polygons
 
 
 def joined(rings: Sequence[Array]) -> Array:
@@ -55,9 +55,9 @@ def joined(rings: Sequence[Array]) -> Array:
     return whole
 
 
-def _fitted(window: Array, exact: Rle, side: float) -> tuple[list[Array], float]:
+def _fitted(window: Array, corner: tuple[int, int], exact: Rle, side: float) -> tuple[list[Array], float]:
     """Ever finer polygons of `window`, until they fit `exact` well or take too many points. Returns their IoU too."""
-    pieces = [list(map(_arcs, rings)) for rings in _pieces(window)]
+    pieces = [[_arcs(ring + np.array(corner, np.int32)) for ring in rings] for rings in _pieces(window)]
     tolerance = max(_FIRST_TOLERANCE * side, 1)
     polygons: list[Array] = []
     overlap = 0.0
