@@ -59,7 +59,7 @@ if __name__ == "__main__":
     for title, (n_images, *rest) in RUNS.items():
         with tempfile.TemporaryDirectory() as scratch:
             run = generated_run(Path(scratch), round(n_images * scale), *rest)
-            print(f"{title}, at scale {scale:g}")
+            print(f"{title}, at scale {scale:g}", flush=True)
             report("preview", preview_export, run, "yolo")
             for name, parameters in EXPORTS:
                 report(" ".join([name, *parameters.values()]), export_run, run, name, **parameters)

@@ -101,7 +101,7 @@ def _names(run: RunFolder, given: dict[str, str]) -> tuple[str, ...]:
     if not (own := _fitted_topics(run)[0]).startswith(owner):
         raise ObjdiscoError(
             f"These names belong to the fitted model {owner[:8]}, but '{run.path}' comes from {own[:8]}, "
-            "whose topics differ. Name them in its own review."
+            "whose topics differ. Name them with: objdisco review RUN"
         )
     changes = {key.removeprefix("names."): name for key, name in given.items() if key.startswith("names.")}
     return renamed(names, changes)

@@ -1,5 +1,6 @@
 """Previewing and running an exporter, so that its folder appears whole and says what it holds."""
 
+import filecmp
 import json
 import shutil
 import uuid
@@ -38,7 +39,8 @@ class Contents:
     def summary(self) -> str:
         """Whole sentences on the images: how many are written, checked and left out."""
         n_written = self.n_images + self.n_negatives
-        text = f"{self.n_checked} of {counted(n_written, 'image')} {'is' if 1 in (self.n_checked, n_written) else 'are'} checked"
+        verb = "is" if 1 in (self.n_checked, n_written) else "are"
+        text = f"{self.n_checked} of {counted(n_written, 'image')} {verb} checked"
         if self.n_negatives:
             text += f", and {self.n_negatives} {'has' if self.n_negatives == 1 else 'have'} no object"
         if self.n_left_out:
@@ -92,6 +94,9 @@ def exporter_for(run: RunFolder, name: str, parameters: Mapping[str, Any]) -> Ex
 def export_with_run(exporter: Exporter, run: RunFolder) -> list[str]:
     """Export a run that is about to finish. Returns the notes for its user."""
     export = write_export(exporter, run, run.new_export(exporter.name))
+    first = export.path.with_name(exporter.name)
+    if export.path != first and _hold_the_same(first, export.path):  # an interrupted run had written it already
+        shutil.rmtree(export.path)
     if not export.contents.n_images:
         return [f"The {exporter.name} export has no objects at min_score={exporter.min_score:g}."]
     return [f"The {exporter.name} export: {note}" for note in (export.contents.summary(), *export.notes)]
@@ -168,6 +173,13 @@ def write_export(exporter: Exporter, run: RunFolder, destination: Path) -> Expor
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     return Export(destination, contents, tuple(notes))
+
+
+def _hold_the_same(first: Path, second: Path) -> bool:
+    names, others = (
+        {file.relative_to(folder) for file in folder.rglob("*") if file.is_file()} for folder in (first, second)
+    )
+    return names == others and all(filecmp.cmp(first / name, second / name, shallow=False) for name in names)
 
 
 def counted(number: int, noun: str) -> str:

@@ -32,7 +32,10 @@ def exports(tmp_path_factory):
     run = known_run(farm(folder / "photos"), folder / "run")
     names = ("names.topic_1=cow", f"names.topic_2={GOAT}", "keep=[topic_1,topic_2]", "exporter.yolo.val_fraction=0.4")
     assert command("export", run, *names, "empty_images=true", f"out={folder}") == 0
-    assert command("export", run, "exporters=[coco]", "exporter.coco.masks=polygons", f"out={folder / 'p'}") == 0
+    polygons = ("exporters=[coco,yolo]", "exporter.coco.masks=polygons", "exporter.yolo.masks=polygons")
+    assert command("export", run, *polygons, f"out={folder / 'p'}") == 0
+    flat = ("exporters=[yolo]", "exporter.yolo.flat=true", "empty_images=true")
+    assert command("export", run, *flat, f"out={folder / 'flat'}") == 0
     return folder
 
 
@@ -133,3 +136,34 @@ def test_names_suit_every_file_system():
     texts = ["a", "A", "a_2", "..", "", "CON", "-rf", "é", "e\u0301", "長" * 200]
     assert list(map(names.of, texts)) == ["a", "A_2", "a_2_2", "_", "__2", "_CON", "rf", "é", "é_2", "長" * 40]
     assert names.stem(PredictedImage(1, "x/v1.2.jpg", 1, 1, 0, 0, ())) == "x_v1_2"
+
+
+@pytest.mark.parametrize("folder", ["yolo", "p/yolo"])
+def test_yolo_keeps_the_rules_of_cvat_and_ultralytics(exports, folder):
+    root = exports / folder
+    # CVAT takes any other key for a split, and any file in a split's folder for an image.
+    assert yaml.safe_load((root / "data.yaml").read_text()).keys() == {"train", "val", "names"}
+    for path in root.glob("images/*/*"):
+        assert path.suffix in (".jpg", ".png", ".bmp")
+        assert path.suffix != ".jpg" or path.read_bytes().endswith(b"\xff\xd9")  # or Ultralytics rewrites it
+        for line in (root / "labels" / path.parent.name / f"{path.stem}.txt").read_text().splitlines():
+            index, *numbers = line.split()
+            assert len(numbers) == (4 if folder == "yolo" else 8)
+            assert int(index) < 3
+            assert all(0 <= float(number) <= 1 for number in numbers)
+
+
+def test_coco_and_voc_have_the_files_that_cvat_looks_for(exports):
+    assert (exports / "coco/annotations/instances_default.json").read_bytes() == (
+        exports / "coco/annotations.json"
+    ).read_bytes()
+    labels = [line.split(":") for line in (exports / "voc/labelmap.txt").read_text("utf-8").splitlines()[1:]]
+    assert [(name, len(rest)) for name, *rest in labels] == [("cow", 3), (GOAT, 3)]
+
+
+def test_flat_yolo_suits_label_studios_converter(exports):
+    root = exports / "flat/yolo"
+    assert (root / "classes.txt").read_text("utf-8") == f"cow\n{GOAT}\ntopic_3\n"
+    assert {path.suffix for path in root.glob("images/*")} == {".jpg", ".png"}
+    assert {path.stem for path in root.glob("images/*")} == {path.stem for path in root.glob("labels/*.txt")}
+    assert sorted(boxes_of(Yolo(root=root, test="train+val").load()).values()) == EXPECTED
