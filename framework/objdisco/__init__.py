@@ -30,6 +30,7 @@ from objdisco.data.dataset import (
 )
 from objdisco.data.figures import Curve, Figure, plot_curves, subplots, topic_colours
 from objdisco.data.interop import objects_table, topics_table
+from objdisco.data.mask_regions import Masks
 from objdisco.data.mask_windows import decode_window
 from objdisco.data.masks import (
     Rle,
@@ -136,6 +137,7 @@ __all__ = [
     "LocalStore",
     "Localization",
     "Localizer",
+    "Masks",
     "MeasuredOn",
     "NonNegativeFloat",
     "NonNegativeInt",
