@@ -1,6 +1,7 @@
 """Whole jobs through the command line, from an empty cache, with tracking, figures and the report."""
 
 import json
+import shutil
 import tempfile
 import time
 from dataclasses import replace
@@ -31,7 +32,10 @@ def layout_rows(data, work):
     layout = preset("layout")
     points, words = layout.detector, layout.quantizer
     sizes = points.size, points.n_points, points.min_radius, points.max_radius, words.n_words, words.max_samples
-    ours, theirs = cold_job(work, images)[0], python(HERE / "plain_script.py", images, *map(int, sizes))
+    ours, theirs = (
+        cold_job(work, images, "pipeline=layout")[0],
+        python(HERE / "plain_script.py", images, *map(int, sizes)),
+    )
     yield Row.of("`layout` job, VOC 2007", "plain script", 3, ours, theirs)
 
 
@@ -40,10 +44,10 @@ def soup_job(data):
 
 
 def soup_rows(data, work):
-    compile_kernels(work, *soup_job(data), "data.train=val", "data.test=val")
+    compile_kernels(work, "pipeline=soup", "supervised=true", "data.n_images=12")
     ours, metrics = cold_job(work, *soup_job(data))
     n_images = sum(len(path.read_text().split()) for path in (data / "msrc2/Splits").glob("*[tT][re]*.txt"))
-    theirs = per_item(felzenszwalb_runs, msrc_sample(data, 4)[0])[1]
+    theirs = per_item(felzenszwalb_runs, msrc_sample(data, 12)[0])[1]
     quality = f"pixel accuracy {metrics['pixel_accuracy']:.3f} / none"
     ours = replace(ours, cpu=ours.cpu / n_images)
     yield Row.of("`soup` job, MSRC, per image", "33 Felzenszwalb runs", 10, ours, theirs, quality)
@@ -58,6 +62,27 @@ def deep_rows(data, work):
     yield Row.of("`deep` job, `corloc` list", "TokenCut", 2, ours, theirs, quality)
 
 
+def overhead_rows(data, work):
+    """What tracking, figures and the report add to ten new images, in wall-clock time on two idle cores."""
+    (folder := work / "overhead/images").mkdir(parents=True)
+    for path in sorted((data / "voc2007/JPEGImages").iterdir())[:10]:
+        shutil.copy(path, folder)
+
+    def job(*arguments):
+        shutil.rmtree(folder.parent / "runs/cache", ignore_errors=True)
+        return objdisco("images", *arguments, cwd=folder.parent)
+
+    for name, repeats in {"layout": 2, "objects": 1}.items():
+        job(f"pipeline={name}")  # creates the store, compiles the kernels and fetches any weights
+        whole, bare = (
+            min((job(f"pipeline={name}", *extra) for _ in range(repeats)), key=lambda cost: cost.wall)
+            for extra in ((), ("observers=[]", "figures=false"))
+        )
+        added = f"adds {whole.wall - bare.wall:.1f} s" + (", **over 1.5**" if whole.wall - bare.wall > 1.5 else "")
+        costs = (whole.wall, bare.wall), (whole.megabytes, bare.megabytes)
+        yield Row(f"ten images, `{name}`", "no tracking, figures or report", None, *costs, added)
+
+
 def per_image_seconds(name, images, n_jobs):
     """Wall-clock seconds to predict new images, which is every per-image stage. The fit has started the workers."""
     pipeline = preset(name, n_jobs=n_jobs).fit(images[:48])
@@ -69,8 +94,8 @@ def per_image_seconds(name, images, n_jobs):
 
 
 def worker_rows(data, work):
-    """The only rows in wall-clock time. They need two idle cores."""
+    """In wall-clock time, so they need two idle cores."""
     paths = sorted((data / "voc2007/JPEGImages").iterdir())
-    for name, images in {"layout": paths, "soup": paths[:348]}.items():
+    for name, images in {"layout": paths[:848], "soup": paths[:198]}.items():
         (two, ours), (one, theirs) = (isolated(per_image_seconds, name, images, n_jobs) for n_jobs in (2, 1))
         yield Row(f"two workers, `{name}`", "one worker", 1.8, (two, one), (ours.megabytes, theirs.megabytes))

@@ -8,8 +8,6 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.decomposition import NMF
 
-SHORT_SIDE, N_POINTS, MIN_RADIUS, MAX_RADIUS, N_WORDS, N_SAMPLES = map(int, sys.argv[2:])
-
 cv2.setNumThreads(1)
 rng, sift = np.random.default_rng(0), cv2.SIFT.create()
 
@@ -31,10 +29,12 @@ def describe(path):
     return sift.compute(grey, points)[1].astype(np.uint8) if points else np.zeros((1, 128), np.uint8)
 
 
-images = [describe(path) for path in sorted(Path(sys.argv[1]).glob("*.jpg"))]
-vectors = np.concatenate(images)
-sample = vectors[rng.permutation(len(vectors))[:N_SAMPLES]].astype(np.float32)
-codebook = KMeans(N_WORDS, max_iter=10, random_state=0).fit(sample)
-counts = [np.bincount(codebook.predict(image.astype(np.float32)), minlength=N_WORDS) for image in images]
-topics = NMF(2, solver="mu", beta_loss="kullback-leibler", max_iter=100).fit_transform(np.array(counts, np.float32))
-print(np.bincount(topics.argmax(axis=1)))
+if __name__ == "__main__":
+    SHORT_SIDE, N_POINTS, MIN_RADIUS, MAX_RADIUS, N_WORDS, N_SAMPLES = map(int, sys.argv[2:])
+    images = [describe(path) for path in sorted(Path(sys.argv[1]).glob("*.jpg"))]
+    vectors = np.concatenate(images)
+    sample = vectors[rng.permutation(len(vectors))[:N_SAMPLES]].astype(np.float32)
+    codebook = KMeans(N_WORDS, max_iter=10, random_state=0).fit(sample)
+    counts = [np.bincount(codebook.predict(image.astype(np.float32)), minlength=N_WORDS) for image in images]
+    topics = NMF(2, solver="mu", beta_loss="kullback-leibler", max_iter=100).fit_transform(np.array(counts, np.float32))
+    print(np.bincount(topics.argmax(axis=1)))

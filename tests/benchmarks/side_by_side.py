@@ -3,12 +3,16 @@
 import argparse
 import functools
 import os
+import sys
 import tempfile
+import time
+import traceback
 from pathlib import Path
 
 import job_rows
 import step_rows
 from measuring import Row
+from numerics_rows import numerics_rows
 from topic_rows import PEERS, topic_rows
 
 from objdisco.engine.parallel import single_threaded
@@ -16,9 +20,11 @@ from objdisco.engine.parallel import single_threaded
 ROWS = {model: functools.partial(topic_rows, model) for model in PEERS} | {
     "cuts": step_rows.cut_rows,
     "kmeans": step_rows.kmeans_rows,
+    "numerics": numerics_rows,
     "layout": job_rows.layout_rows,
     "soup": job_rows.soup_rows,
     "deep": job_rows.deep_rows,
+    "overhead": job_rows.overhead_rows,
     "workers": job_rows.worker_rows,
 }
 
@@ -31,7 +37,14 @@ if __name__ == "__main__":
     if not os.environ.get("OBJDISCO_DATA"):
         parser.error("set OBJDISCO_DATA to the folder that holds msrc2 and voc2007.")
     print(Row.HEADER)
+    started, failed = time.monotonic(), []
     with tempfile.TemporaryDirectory() as work, single_threaded():
         for name in names:
-            for row in ROWS[name](Path(os.environ["OBJDISCO_DATA"]).absolute(), Path(work)):
-                print(row, flush=True)
+            try:
+                for row in ROWS[name](Path(os.environ["OBJDISCO_DATA"]).absolute(), Path(work)):
+                    print(row, flush=True)
+            except Exception:  # a missing peer must not cost the other rows
+                traceback.print_exc()
+                failed.append(name)
+            print(f"{name} ended after {time.monotonic() - started:.0f} s", file=sys.stderr)
+    sys.exit(f"These rows failed: {', '.join(failed)}." if failed else 0)

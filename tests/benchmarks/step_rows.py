@@ -67,7 +67,7 @@ def cut_rows(data, work):
         overlaps = np.concatenate([best_overlaps(*pair, 0.01) for pair in zip(soups, truths, strict=True)])
         return f"overlap {overlaps.mean():.3f}, {np.mean([len(soup) for soup in soups]):.0f} segments"
 
-    peers = ("scikit-learn spectral", spectral_clusterings, 100, 12), ("33 Felzenszwalb runs", felzenszwalb_runs, 10, 4)
+    peers = ("scikit-learn spectral", spectral_clusterings, 100, 12), ("33 Felzenszwalb runs", felzenszwalb_runs, 10, 8)
     for name, peer, target, step in peers:
         images, truths = msrc_sample(data, step)
         (soups, ours), (label_images, theirs) = per_item(our_cuts, images * 3), per_item(peer, images)
@@ -93,7 +93,7 @@ def faiss_nearest(vectors, centres):
     return faiss.knn(vectors, centres, 1)[1][:, 0]
 
 
-def _best_of_three(function, arguments):
+def best_of_three(function, arguments):
     seconds = []
     for _ in range(3):
         start = time.process_time()
@@ -103,7 +103,7 @@ def _best_of_three(function, arguments):
 
 
 def timed(function, *arguments):
-    (result, seconds), cost = isolated(_best_of_three, function, arguments)
+    (result, seconds), cost = isolated(best_of_three, function, arguments)
     return result, replace(cost, cpu=seconds)
 
 

@@ -1,4 +1,4 @@
-"""PLSA, LDA and CTM against their peers, on synthetic words and on real ones.
+"""PLSA, LDA and CTM against their peers, on the SIFT words of real images.
 
 Both sides are timed until they first come within `TOLERANCE` of the best perplexity that both reach.
 """
@@ -9,45 +9,34 @@ from pathlib import Path
 
 import numpy as np
 from measuring import Row, isolated
-from topic_contenders import N_TOPICS, enstop_plsa, gensim_lda, ours, sklearn_lda, sklearn_nmf, tomotopy_model, traced
+from topic_contenders import enstop_plsa, gensim_lda, ours, sklearn_lda, sklearn_nmf, tomotopy_model, traced
 
-from objdisco import preset
-from objdisco_plugins.common.kmeans import KMeans
+from objdisco import FitContext, ImageContext
 from objdisco_plugins.evaluators.perplexity import Completion
-from objdisco_plugins.models.plsa import Plsa
+from objdisco_plugins.layout.points import Canny
+from objdisco_plugins.layout.sift import Sift
+from objdisco_plugins.numerics.clustering import kmeans, nearest
 
 TOLERANCE = 1.005
-N_TRAINING, N_HELD_OUT = 1277, 267  # the first is the size of VOC 2006's training set
+N_TRAINING = 1277  # the size of VOC 2006's training set; the other images are held out
 PEERS = {
     "plsa": [("enstop", enstop_plsa, 15), ("scikit-learn KL-NMF", sklearn_nmf, 15)],
     "lda": [
         ("scikit-learn", sklearn_lda, 10),
         ("gensim", gensim_lda, 10),
-        ("tomotopy", functools.partial(tomotopy_model, "LDAModel", 300), 2),
+        ("tomotopy", functools.partial(tomotopy_model, "LDAModel", 200), 2),
     ],
-    "ctm": [("tomotopy", functools.partial(tomotopy_model, "CTModel", 100), 5)],
+    "ctm": [("tomotopy", functools.partial(tomotopy_model, "CTModel", 50), 5)],
 }
-
-
-def synthetic_words(correlated):
-    """Documents of 650 words of 1500 kinds, drawn from LDA or, if `correlated`, from CTM."""
-    rng, n_documents = np.random.default_rng(0), N_TRAINING + N_HELD_OUT
-    topics = rng.dirichlet(np.full(1500, 0.05), N_TOPICS)
-    if correlated:
-        shared = rng.normal(size=(n_documents, N_TOPICS // 4)).repeat(4, axis=1)
-        mixtures = np.exp(1.5 * shared + rng.normal(size=shared.shape))
-    else:
-        mixtures = rng.dirichlet(np.full(N_TOPICS, 0.2), n_documents)
-    return [rng.choice(1500, 650, p=row / row.sum()) for row in mixtures @ topics], 1500
 
 
 @functools.cache
 def real_words(data):
     """The layout pipeline's SIFT words of the VOC 2007 images."""
-    pipeline = preset("layout", quantizer=KMeans(n_words=1000), model=Plsa(n_starts=1, max_steps=1), n_jobs=1)
-    images = data / "voc2007/JPEGImages"
-    documents = [result.analysis.document.words for result in pipeline.fit(images).predict_each(images)]
-    return [words for words in documents if len(words)], len(pipeline.quantizer.codebook())
+    images = map(ImageContext.open, sorted((data / "voc2007/JPEGImages").iterdir()))
+    described = [vectors for image in images if len(vectors := Sift().describe(image, Canny().detect(image)))]
+    centres = kmeans(np.concatenate([rows[::60] for rows in described]), 1000, FitContext(), in_bytes=True)
+    return [nearest(vectors, centres) for vectors in described], len(centres)
 
 
 def perplexity(topics, documents, training):
@@ -70,11 +59,11 @@ def race(contender, documents, n_words, training):
 
 
 def topic_rows(model, data, work):
-    for kind, corpus in {"synthetic": synthetic_words(model == "ctm"), "real": real_words(data)}.items():
-        our_curve, our_memory = race(functools.partial(ours, model), *corpus, model == "plsa")
-        for name, contender, target in PEERS[model]:
-            curve, memory = race(contender, *corpus, model == "plsa")
-            goal = TOLERANCE * max(our_curve[:, 1].min(), curve[:, 1].min())
-            seconds = tuple(points[points[:, 1] <= goal][0, 0] for points in (our_curve, curve))
-            ends = " / ".join(f"{points[-1, 1]:.1f} in {points[-1, 0]:.2g} s" for points in (our_curve, curve))
-            yield Row(f"{model.upper()}, {kind}", name, target, seconds, (our_memory, memory), ends)
+    corpus = real_words(data)
+    our_curve, our_memory = race(functools.partial(ours, model), *corpus, model == "plsa")
+    for name, contender, target in PEERS[model]:
+        curve, memory = race(contender, *corpus, model == "plsa")
+        goal = TOLERANCE * max(our_curve[:, 1].min(), curve[:, 1].min())
+        seconds = tuple(points[points[:, 1] <= goal][0, 0] for points in (our_curve, curve))
+        ends = " / ".join(f"{points[-1, 1]:.1f} in {points[-1, 0]:.2g} s" for points in (our_curve, curve))
+        yield Row(model.upper(), name, target, seconds, (our_memory, memory), f"perplexity {ends}")

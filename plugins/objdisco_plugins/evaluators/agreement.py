@@ -32,12 +32,17 @@ class Agreement(Evaluator):
             return {}
         topics, labels = (sorted(set(column)) for column in zip(*self._pairs, strict=True))
         joint = np.array([[self._pairs[topic, label] for label in labels] for topic in topics]) / self._pairs.total()
-        entropies = _entropy(joint.sum(axis=0)) + _entropy(joint.sum(axis=1))
         return {
             "topic_accuracy": joint[linear_sum_assignment(joint, maximize=True)].sum(),
             "topic_purity": joint.max(axis=1).sum(),
-            "topic_nmi": max(0.0, 2 * (1 - _entropy(joint) / entropies)) if entropies else 1.0,
+            "topic_nmi": normalised_mutual_information(joint),
         }
+
+
+def normalised_mutual_information(joint: Array) -> float:
+    """Of a table of joint probabilities, over the mean of its two entropies."""
+    entropies = _entropy(joint.sum(axis=0)) + _entropy(joint.sum(axis=1))
+    return max(0.0, 2 * (1 - _entropy(joint) / entropies)) if entropies else 1.0
 
 
 def _entropy(probabilities: Array) -> float:

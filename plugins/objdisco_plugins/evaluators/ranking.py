@@ -33,6 +33,16 @@ class Ranking:
     def precision_recall(self) -> tuple[Array, Array]:
         return self.hits / (self.hits + self.false_alarms), self.hits / self.hits[-1]
 
+    @property
+    def roc_auc(self) -> float:
+        false_rate, hit_rate = self.roc()
+        return float(np.trapezoid(hit_rate, false_rate))
+
+    @property
+    def average_precision(self) -> float:
+        precision, recall = self.precision_recall()
+        return float(precision @ np.diff(recall, prepend=0))
+
     def equal_error(self) -> tuple[float, float]:
         """The rate at which misses equal false alarms, and the threshold that comes nearest to it."""
         false_rate, hit_rate = self.roc()
@@ -73,11 +83,7 @@ class Roc(RankingEvaluator):
     def finish(self) -> Mapping[str, float]:
         if not self.ranking.has_both:
             return {}
-        false_rate, hit_rate = self.ranking.roc()
-        return {
-            "roc_auc": float(np.trapezoid(hit_rate, false_rate)),
-            "equal_error_rate": self.ranking.equal_error()[0],
-        }
+        return {"roc_auc": self.ranking.roc_auc, "equal_error_rate": self.ranking.equal_error()[0]}
 
     def curves(self) -> Iterable[Curve]:
         if metrics := self.finish():
@@ -95,8 +101,7 @@ class PrecisionRecall(RankingEvaluator):
     def finish(self) -> Mapping[str, float]:
         if not self.ranking.has_both:
             return {}
-        precision, recall = self.ranking.precision_recall()
-        return {"average_precision": float(precision @ np.diff(recall, prepend=0))}
+        return {"average_precision": self.ranking.average_precision}
 
     def curves(self) -> Iterable[Curve]:
         if metrics := self.finish():
