@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from objdisco.data.dataset import Box
-from objdisco.data.masks import box_iou
+from objdisco.data.masks import Rle, box_iou
 from objdisco.data.prediction import Detection
 from objdisco.data.selection import DEFAULT_MIN_SCORE
 from objdisco.data.topics import TopicSet
@@ -49,7 +49,8 @@ class Decisions:
     def given_with(cls, image: PredictedImage) -> Decisions:
         """The labels that the run itself was given for this image."""
         own = (found for found in image.detections if found.source == "user")
-        return cls(tuple(Mark(o.box, o.topic, "object", o.rle["counts"], o.area) for o in own), image.checked)
+        marks = (Mark(o.box, o.topic, "object", o.rle["counts"], o.area, o.crowd, o.difficult) for o in own)
+        return cls(tuple(marks), image.checked)
 
     def changed(self, change: ImageChange) -> Decisions:
         gone = {*change.removed, *(mark.box for mark in change.added)}
@@ -57,12 +58,7 @@ class Decisions:
 
     def laid_over(self, image: PredictedImage, guesses: Sequence[Detection]) -> PredictedImage:
         """The image with the user's objects, followed by the guesses that the user has not ruled on."""
-        size = [image.height, image.width]
-        found = [
-            Detection(mark.topic, 1.0, mark.box, mark.area, {"size": size, "counts": mark.mask}, "user")
-            for mark in self.marks
-            if mark.verdict == "object"
-        ]
+        found = [_detection(mark, image) for mark in self.marks if mark.verdict == "object"]
         if not self.checked:
             found += self._open(guesses)
         score, topic = (found[0].score, found[0].topic) if found else (0.0, image.topic)
@@ -248,6 +244,11 @@ class Corrections:
         else:  # a taught model has one topic for each name
             changes = dict(zip(before, names, strict=False))
             save_names(model, tuple(changes.get(name, name) for name in saved))
+
+
+def _detection(mark: Mark, image: PredictedImage) -> Detection:
+    rle: Rle = {"size": [image.height, image.width], "counts": mark.mask}
+    return Detection(mark.topic, 1.0, mark.box, mark.area, rle, "user", crowd=mark.crowd, difficult=mark.difficult)
 
 
 def _journal_of(run: Path) -> Journal:

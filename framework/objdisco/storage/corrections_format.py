@@ -25,13 +25,18 @@ class Kind(Struct, frozen=True, omit_defaults=True):
 
 
 class Mark(Struct, frozen=True, omit_defaults=True, gc=False):
-    """A decision about a box. An object has a `mask`: the counts of COCO's run-length encoding at the image's size."""
+    """A decision about a box. An object has a `mask`: the counts of COCO's run-length encoding at the image's size.
+
+    `crowd` and `difficult` come only from the labels that a run was given.
+    """
 
     box: Box
     topic: int
     verdict: Verdict = "object"
     mask: str = ""
     area: int = 0
+    crowd: bool = False
+    difficult: bool = False
 
 
 class ImageChange(Struct, frozen=True, omit_defaults=True):
