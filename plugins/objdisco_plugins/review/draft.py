@@ -80,8 +80,10 @@ class Draft:
         self.accept(shown, shown.kind)
         self._added[shown.image][-1] = replace(self._added[shown.image][-1], verdict="wrong")
 
-    def add_object(self, index: int, box: Box, topic: int, mask: Rle) -> None:
-        self.add(index, Mark(box, topic, "object", mask["counts"], mask_area(mask)))
+    def add_object(self, index: int, box: Box, topic: int, mask: Rle, was_at: Box | None = None) -> None:
+        """An adjusted object, which `was_at` another box, keeps what else is known about it."""
+        old = next((mark for mark in self._session.decisions(index).marks if mark.box == was_at), Mark(box, topic))
+        self.add(index, replace(old, box=box, topic=topic, verdict="object", mask=mask["counts"], area=mask_area(mask)))
 
     def add(self, index: int, mark: Mark) -> None:
         self._added[index].append(mark)

@@ -9,7 +9,7 @@ from objdisco_plugins.review import requests
 from objdisco_plugins.review.draft import Draft, Kind, Mark, clean_name
 from objdisco_plugins.review.learning import Learner
 from objdisco_plugins.review.likeness import nearest_group
-from objdisco_plugins.review.outlining import Outliners
+from objdisco_plugins.review.outlining import Outliners, Window
 from objdisco_plugins.review.session import Session
 from objdisco_plugins.review.table import GUESS, ROW, SAME_OBJECT_IOU
 
@@ -85,6 +85,10 @@ class Editor:
             case requests.Restore(objects):
                 for shown in objects:
                     draft.remove(shown.image, shown.box)
+                    if any(
+                        m.box == shown.box and m.verdict == "object" for m in self.session.decisions(shown.image).marks
+                    ):
+                        draft.check(shown.image, False)  # or the object would vanish, and not become a guess again
                 return f"Take back the decision on {_counted(objects)}"
             case requests.Complete(index, objects):
                 self._complete(draft, index, objects)
@@ -133,10 +137,12 @@ class Editor:
         shape = draft.shape_of(request.image)
         if request.box is not None:
             box = draft.inside(request.image, request.box)
-            return box, self.outliners.in_box(request.image, box) or encode_box(box, shape)
+            window = Window.of(request.image, shape, request.view, box)
+            return box, self.outliners.in_box(window, box) or encode_box(box, shape)
         if request.point is None or not (0 <= request.point[0] < shape[1] and 0 <= request.point[1] < shape[0]):
             raise ObjdiscoError("Click inside the image, or drag a box.")
-        mask = self.outliners.at_point(request.image, *request.point)
+        x, y = request.point
+        mask = self.outliners.at_point(Window.of(request.image, shape, request.view, (x, y, x + 1, y + 1)), x, y)
         return draft.inside(request.image, mask_box(mask).tolist()), mask
 
     def _draw(self, draft: Draft, request: requests.Draw, box: Box, mask: Rle) -> requests.Shown:
@@ -150,7 +156,7 @@ class Editor:
             draft.remove(index, old.box)
             if self.session.guess_at(index, old.box) and _iou(old.box, box) <= SAME_OBJECT_IOU:
                 draft.add(index, Mark(old.box, draft.topic(old.kind), "wrong"))  # or that guess would come back
-        draft.add_object(index, box, topic, mask)
+        draft.add_object(index, box, topic, mask, was_at=old.box if old else None)
         return requests.Shown(index, box, topic)
 
     def _kind_at(self, index: int, box: Box) -> int | None:

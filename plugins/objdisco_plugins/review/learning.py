@@ -185,7 +185,7 @@ def _names_for_learning(kinds: Sequence[Kind]) -> list[str | None]:
 
 def _truth_of(decisions: Decisions, kinds: Sequence[Kind], size: list[int]) -> Truth:
     objects = tuple(
-        TrueObject(kinds[mark.topic].name, mark.box, mask={"size": size, "counts": mark.mask})
+        TrueObject(kinds[mark.topic].name, mark.box, mark.difficult, mark.crowd, {"size": size, "counts": mark.mask})
         for mark in decisions.marks
         if mark.verdict == "object" and kinds[mark.topic].kept
     )

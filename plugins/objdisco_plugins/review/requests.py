@@ -50,6 +50,7 @@ class Draw(Struct, tag="draw"):
     """Add the object in a `box` or at a `point`, perhaps in place of another.
 
     Without `to`, it takes the kind of a guess at that place, and failing that the kind `otherwise`.
+    `view` is the part of the image that the user has zoomed in on.
     """
 
     image: NonNegativeInt
@@ -58,6 +59,7 @@ class Draw(Struct, tag="draw"):
     replaces: Shown | None = None
     to: Target | None = None
     otherwise: NonNegativeInt | None = None
+    view: Box | None = None
 
 
 class Complete(Struct, tag="complete"):

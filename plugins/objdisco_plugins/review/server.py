@@ -21,7 +21,7 @@ from objdisco_plugins.review.carrying import note_contents
 from objdisco_plugins.review.editing import Editor
 from objdisco_plugins.review.guard import OwnPagesOnly
 from objdisco_plugins.review.learning import Learner
-from objdisco_plugins.review.outlining import Outliners
+from objdisco_plugins.review.outlining import Outliners, Window
 from objdisco_plugins.review.pictures import Pictures
 from objdisco_plugins.review.session import Session
 from objdisco_plugins.review.table import compile_kernels
@@ -71,6 +71,9 @@ def create_app(session: Session, teaching: Teaching) -> FastAPI:
         if not 0 <= index < len(session.images):
             raise HTTPException(404, f"This run has no image number {index}.")
         return index
+
+    def window_of(index: int, view: Box | None = None) -> Window:
+        return Window.of(index, (session.images[index].height, session.images[index].width), view)
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, telemetry=_NO_TELEMETRY, dependencies=[Depends(same_run)])
     app.add_middleware(OwnPagesOnly)
@@ -122,13 +125,15 @@ def create_app(session: Session, teaching: Teaching) -> FastAPI:
             shown["outline"] = path_of_object(found, _OUTLINE_SIDE)
         if fresh:
             outliners.drop_waiting()
-        outliners.prepare(index)
+            outliners.prepare(window_of(index))
         return _json(view)
 
     @app.get("/api/images/{index}/prepare")
-    def prepare(index: int) -> Response:
-        """The user will probably open this image next."""
-        outliners.prepare(image_index(index))
+    def prepare(index: int, view: str | None = None) -> Response:
+        """The user has zoomed in on a part of this image, or will probably open it next."""
+        if view:
+            outliners.drop_waiting()
+        outliners.prepare(window_of(image_index(index), _box(view) if view else None))
         return _json({})
 
     @app.get("/api/queue")

@@ -52,6 +52,7 @@ class Views:
             {
                 "id": kind,
                 "name": census.topics[kind].name,
+                "topics": np.flatnonzero(census.kind_of == kind).tolist(),
                 "colour": "#" + colours[kind].tobytes().hex(),
                 "discarded": census.topics[kind].discarded,
                 **dict(zip(PILES, census.counts[kind].tolist(), strict=True)),

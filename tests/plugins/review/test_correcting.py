@@ -59,6 +59,11 @@ def test_objects_are_clicked_drawn_adjusted_and_deleted(run):
     with opened(run) as app:
         clicked = app.act("draw", image=1, point=[70, 90], to="orange")["drawn"]
         assert clicked["box"] == list(BELOW)
+        zoomed = [
+            app.act("draw", image=4, point=[70, 90], view=view)["drawn"]["box"]
+            for view in ([50, 70, 900, 900], [65, 85, 80, 120], [0, 0, 9, 9])
+        ]
+        assert zoomed == [list(BELOW), [65, 85, 80, 110], list(BELOW)]
         assert app.act("draw", image=3, box=[88, 18, 500, 62])["drawn"]["box"] == [88, 18, 160, 62]
         app.act("draw", image=0, box=[10, 10, 20, 20], replaces=app.objects(0)[0])
         app.act("reject", objects=app.objects(2)[:1])
@@ -97,6 +102,8 @@ def test_a_complete_image_holds_what_was_shown_whatever_the_threshold(run):
         assert found["3.png"] == {("topic_1", LEFT, "user")}
         app.act("reopen", image=3)
         assert len(corrected(run)["3.png"]) == 2
+        app.act("restore", objects=app.objects(0))
+        assert corrected(run)["0.png"] == {("topic_1", LEFT, "model")}
 
 
 def test_kinds_are_named_discarded_and_split(run):
@@ -159,12 +166,15 @@ def test_labels_that_the_run_was_given_stay_and_can_be_corrected(run):
     predictions = json.loads((run / "predictions.json").read_text())
     predictions["images"][0]["checked"] = True
     for annotation in predictions["annotations"][:2]:
-        annotation |= {"source": "user", "score": 1.0}
+        annotation |= {"source": "user", "score": 1.0, "iscrowd": 1}
     (run / "predictions.json").write_text(json.dumps(predictions))
     with opened(run) as app:
         assert app.get("state")["n_checked"] == 1
         app.act("accept", objects=app.objects(0)[1:], to="pear")
         assert corrected(run)["0.png"] == {("topic_1", LEFT, "user"), ("pear", RIGHT, "user")}
+        app.act("draw", image=0, box=[10, 10, 30, 30], replaces=app.objects(0)[0])
+        assert [found.crowd for found in next(RunFolder(run).images()).detections] == [True, True]
+        app.act("undo")
         app.act("undo")
         assert corrected(run)["0.png"] == {("topic_1", LEFT, "user"), ("topic_2", RIGHT, "user")}
 

@@ -8,7 +8,7 @@ let nPending = 0;
 
 /** The listener gets the cause: "action" for one's own, "history" for any other change, "lesson" or "status". */
 export const subscribe = (listener) => listeners.add(listener);
-export const kindOf = (id) => state.kinds.find((kind) => kind.id === id) ?? { id, name: "?", colour: "#888" };
+export const kindOf = (id) => state.kinds.find((kind) => kind.topics.includes(id)) ?? { id, name: "?", colour: "#888" };
 export const keptKinds = () => state.kinds.filter((kind) => !kind.discarded);
 export const isUnnamed = (kind) => /^topic_\d+$/.test(kind.name);
 export const sizeOf = (kind) => kind.open + kind.accepted;

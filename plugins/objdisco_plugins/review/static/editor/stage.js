@@ -6,6 +6,8 @@ import { html } from "../dom.js";
 const PREVIEW_SIDE = 1600;
 const CLICK_SLACK = 4;
 const MOST_ZOOM = 40;
+const VIEW_MARGIN = 1.2;
+const MILLISECONDS_TO_REST = 300;
 
 export const previewUrl = (index) => url(`images/${index}/picture`, { side: PREVIEW_SIDE });
 
@@ -17,10 +19,14 @@ export class Stage {
   #zoom = 1;
   #corner = [0, 0];
   #spaceHeld = false;
+  #resting = null;
 
-  /** `onClick(point, event)` gets the press. `onDrag(point, event)` returns {move(point), end(point), cancel()}. */
-  constructor(onClick, onDrag) {
-    Object.assign(this, { onClick, onDrag });
+  /**
+   * `onClick(point, event)` gets the press. `onDrag(point, event)` returns {move(point), end(point), cancel()}.
+   * `onRest()` is called when zooming and panning have stopped.
+   */
+  constructor(onClick, onDrag, onRest) {
+    Object.assign(this, { onClick, onDrag, onRest });
     this.element.addEventListener("pointerdown", (event) => this.#image && this.#press(event));
     this.element.addEventListener("contextmenu", (event) => event.preventDefault());
     this.element.addEventListener("wheel", (event) => {
@@ -43,6 +49,15 @@ export class Stage {
   /** The point of the image that is in the middle of the stage. */
   get centre() {
     return this.#inImage(this.#room.map((length) => length / 2));
+  }
+
+  /** The box that is in view, with a margin, or null unless the user has zoomed well in. */
+  get view() {
+    const lengths = this.#room.map((length) => (VIEW_MARGIN * length) / this.#zoom);
+    if (Math.max(...lengths) > Math.max(...this.#size) / 1.5) return null;
+    return [-0.5, 0.5].flatMap((side) =>
+      this.centre.map((at, axis) => Math.max(0, Math.round(at + side * lengths[axis]))),
+    );
   }
 
   get #room() {
@@ -103,6 +118,8 @@ export class Stage {
     const [left, top, width, height] = [...this.#corner, ...lengths].map((length) => `${length}px`);
     Object.assign(this.world.style, { left, top, width, height });
     this.world.classList.toggle("pixels", this.#zoom > 6);
+    clearTimeout(this.#resting);
+    this.#resting = setTimeout(() => this.element.isConnected && this.onRest(), MILLISECONDS_TO_REST);
     const full = url(`images/${this.#image.index}/picture`);
     const needsDetail = Math.min(Math.max(...lengths) * devicePixelRatio, Math.max(...this.#size)) > PREVIEW_SIDE;
     if (needsDetail && this.picture.getAttribute("src") !== full) this.picture.src = full;

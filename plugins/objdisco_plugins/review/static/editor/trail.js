@@ -1,13 +1,14 @@
 // The images that this tab has opened, in order. Previous retraces them, and Next goes on to the most doubtful other.
 
-import { get } from "../api.js";
+import { get, state } from "../api.js";
 
 const LONGEST = 400;
-let trail = JSON.parse(sessionStorage.trail ?? "[]");
+let trail = [];
 
 export function visit(index) {
+  trail = JSON.parse(sessionStorage[state.run] ?? "[]");
   if (!trail.includes(index)) trail = [...trail, index].slice(-LONGEST);
-  sessionStorage.trail = JSON.stringify(trail);
+  sessionStorage[state.run] = JSON.stringify(trail);
 }
 
 export const previous = (index) => trail[trail.indexOf(index) - 1];

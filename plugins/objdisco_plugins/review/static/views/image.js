@@ -32,7 +32,7 @@ export default function imageView(parameters) {
   let editing = Promise.resolve();
 
   const overlay = new Overlay();
-  const stage = new Stage(click, drag);
+  const stage = new Stage(click, drag, () => stage.view && get(`images/${index}/prepare`, { view: stage.view }));
   stage.world.append(overlay.element);
   stage.picture.addEventListener("error", () =>
     say(`${image.name} cannot be read. Has it been moved or replaced?`, true),
@@ -76,7 +76,8 @@ export default function imageView(parameters) {
 
   async function add(sketch, where) {
     const kinds = where.replaces ? {} : { to: existing(choice.newKind), otherwise: existing(choice.lastKind) };
-    await edit(() => ({ type: "draw", image: index, ...kinds, ...where }));
+    const { view } = stage;
+    await edit(() => ({ type: "draw", image: index, view, ...kinds, ...where }));
     sketch.remove();
   }
 
