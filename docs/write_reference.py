@@ -3,6 +3,7 @@
 import ast
 import copy
 import inspect
+import re
 import subprocess
 import sys
 import textwrap
@@ -70,6 +71,9 @@ def _members(node: ast.ClassDef) -> Iterator[str]:
         if isinstance(member, ast.Expr):  # the docstring of the attribute before it
             if is_shown and before is not None:
                 yield f'"""{inspect.cleandoc(ast.literal_eval(member.value))}"""'
+        elif isinstance(member, ast.FunctionDef) and member.name == "__init__":
+            if names := dict.fromkeys(re.findall(r"\bself\.([a-z]\w*)", ast.unparse(member))):
+                yield f"# Attributes: {', '.join(names)}"
         elif isinstance(member, ast.FunctionDef):
             yield from () if member.name.startswith("_") else _function(member)
         elif is_shown := not ast.unparse(member).startswith("_"):
