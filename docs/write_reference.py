@@ -22,7 +22,7 @@ SECTIONS = {
         "Observer Command"
     ),
     "What a stage is given": "ImageContext FeatureExtractor Analysis ImageStream FitContext Corpus Document",
-    "What a stage returns": "Regions Discs Segments TopicSet Topics Instance Localization",
+    "What a stage returns": "Regions Discs Segments Masks TopicSet Topics Instance Localization",
     "Data and labels": "Dataset Sample Truth TrueObject ClassMask",
     "Pipelines and results": "preset Pipeline Result Prediction Detection objects_table topics_table Run MeasuredOn",
 }

@@ -8,7 +8,7 @@ import pytest
 from command_line import objdisco
 from objdisco_plugins.datasets.demo import write_scenes
 
-SMALL = ("quantizer.n_words=100", "model.n_starts=6", "observers=[]", "figures=false")
+SMALL = ("pipeline=layout", "quantizer.n_words=100", "model.n_starts=6", "observers=[]", "figures=false")
 
 
 def predictions(folder, photos, out, *extra):

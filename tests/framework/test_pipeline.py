@@ -10,7 +10,17 @@ import yaml
 
 import teachable_plugin
 from known_runs import FAST, GREEN, RED, command, save, scene
-from objdisco import Events, ObjdiscoError, Pipeline, Workload, objects_table, topics_table
+from objdisco import (
+    Events,
+    Instance,
+    Localization,
+    Masks,
+    ObjdiscoError,
+    Pipeline,
+    Workload,
+    objects_table,
+    topics_table,
+)
 from objdisco.storage.models import model_id
 from objdisco_plugins.models.plsa import Plsa
 from teachable_plugin import PLUGIN, STEPS, TEACHABLE, Blobs, Colour, Learner, Whole, teachable
@@ -125,6 +135,21 @@ def test_a_component_upgrades_what_an_earlier_format_saved(tmp_path, monkeypatch
     manifest = tmp_path / "model/pipeline.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 1}))
     assert Pipeline.load(tmp_path / "model", plugins=PLUGINS).model.known_ == [1]
+
+
+def test_masks_pass_through_the_cache():
+    class Corner(Blobs):
+        def detect(self, image):
+            box = np.array([[10 / 80, 20 / 60, 40 / 80, 50 / 60]])
+            return Masks.from_crops((60, 80), box, box, [np.ones((3, 3), np.int8)], quality=np.array([0.5]))
+
+    class Outlined(Whole):
+        def localize(self, analysis):
+            return Localization(np.full((1, 1), -1), [Instance(0, 0.9, analysis.regions.rle(0), region=0)])
+
+    (result,) = teachable(detector=Corner(), localizer=Outlined()).fit(IMAGES[:1]).predict(IMAGES[:1])
+    assert result.prediction.boxes.tolist() == [[10, 20, 40, 50]]
+    assert result.analysis.regions.details["quality"].tolist() == [0.5]
 
 
 def test_a_model_may_name_some_of_its_topics():

@@ -8,6 +8,7 @@ import numpy as np
 from safetensors import numpy as safetensors
 
 from objdisco.base.aliases import Array
+from objdisco.data.mask_regions import Masks
 from objdisco.data.prediction import Detection, Prediction
 from objdisco.data.regions import Discs, Segments
 from objdisco.data.topics import Topics, TopicSet
@@ -15,7 +16,7 @@ from objdisco.data.topics import Topics, TopicSet
 _TREE = "json"
 # The only classes that reading can construct.
 _RECORD_TYPES: dict[str, Any] = {
-    cls.__name__: cls for cls in (Discs, Segments, Topics, TopicSet, Detection, Prediction)
+    cls.__name__: cls for cls in (Discs, Segments, Masks, Topics, TopicSet, Detection, Prediction)
 }
 
 

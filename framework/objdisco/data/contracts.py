@@ -7,6 +7,7 @@ import numpy as np
 from objdisco.base.aliases import Array
 from objdisco.base.components import Component
 from objdisco.base.errors import ObjdiscoError
+from objdisco.data.mask_regions import Masks
 from objdisco.data.masks import Rle
 from objdisco.data.regions import Discs, Segments
 from objdisco.data.topics import Localization, Topics, TopicSet
@@ -36,13 +37,13 @@ def _is_score(value: Any) -> bool:
     return bool(np.ndim(value) == 0 and -1e-5 <= value <= 1 + 1e-5)
 
 
-def checked_regions(detector: Component, regions: Any) -> Discs | Segments:
-    _expect(detector, type(regions) in (Discs, Segments), "Discs or Segments", regions)
+def checked_regions(detector: Component, regions: Any) -> Discs | Segments | Masks:
+    _expect(detector, type(regions) in (Discs, Segments, Masks), "Discs, Segments or Masks", regions)
     if isinstance(regions, Discs):
         _expect(detector, _is_array(regions.points, "iuf", None, 2), "(n, 2) points", regions.points)
         _expect(detector, _is_array(regions.radii, "iuf", len(regions)), "a radius per point", regions.radii)
         return regions
-    assert isinstance(regions, Segments)
+    assert isinstance(regions, Segments | Masks)
     return regions
 
 

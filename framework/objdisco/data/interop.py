@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
     from objdisco.data.prediction import Result
 
+_OVERLAP_SIDE = 512
 _COLUMNS = {"file_name": str, "topic": int, "name": str, "score": float}
 _COLUMNS |= {"x0": float, "y0": float, "x1": float, "y1": float, "area": int, "source": str}
 
@@ -72,7 +73,7 @@ def object_vectors(result: Result) -> Array:
         if item.region is not None:
             vectors[row] = descriptors[item.region]
             continue
-        mask, areas = decode_mask(item.rle, regions.shape), regions.sizes**2
+        mask, areas = decode_mask(item.rle, result.analysis.image.shape_at(_OVERLAP_SIDE)), regions.sizes**2
         shared = regions.pool(mask) * areas
         weights = (shared / np.maximum(areas + mask.mean() - shared, 1e-12)) ** 2
         vectors[row] = weights @ descriptors / max(weights.sum(), 1e-30)

@@ -13,7 +13,7 @@ from command_line import objdisco
 from known_runs import FAST, KNOWN, RED, command, farm, known_run, save, scene, write
 from objdisco import RunFolder, decode_mask
 
-SMALL = ("quantizer.n_words=20", *FAST)
+SMALL = ("pipeline=layout", "quantizer.n_words=20", *FAST)
 
 
 def names_in(run):
@@ -109,7 +109,13 @@ def test_no_usable_image_is_a_clear_error(tmp_path, capsys, files, message):
 
 def test_few_descriptors_give_a_smaller_codebook_and_blank_images_an_error(tmp_path, capsys):
     save(tmp_path / "one/a.png")
-    arguments = (*FAST, "observers=[progress]", "quantizer.n_words=5000", f"runs_dir={tmp_path / 'runs'}")
+    arguments = (
+        *FAST,
+        "pipeline=layout",
+        "observers=[progress]",
+        "quantizer.n_words=5000",
+        f"runs_dir={tmp_path / 'runs'}",
+    )
     assert command(tmp_path / "one", *arguments, "model.n_topics=3") == 0
     assert "words, not 5000" in "".join(capsys.readouterr())
     save(tmp_path / "blank/a.png", Image.new("L", (50, 50)))
