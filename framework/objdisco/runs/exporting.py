@@ -65,7 +65,7 @@ def export_formats(run: RunFolder) -> dict[str, str]:
 
 
 def preview_export(run: RunFolder, name: str, **parameters: Any) -> Contents:
-    """What `export_run` would write with the same arguments. No picture is read, and nothing is written."""
+    """What `export_run` would write with these parameters. No picture is read, and nothing is written."""
     return contents_of(exporter_for(run, name, parameters), run)
 
 

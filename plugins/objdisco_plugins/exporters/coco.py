@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from objdisco import Detection, PredictedImage, RunFolder, coco_file, read_header
-from objdisco_plugins.exporters.copies import Copies, unchanged_source
+from objdisco import Detection, ObjdiscoError, PredictedImage, RunFolder, coco_file, read_header
+from objdisco_plugins.exporters.copies import Copies, refuse_change
 from objdisco_plugins.exporters.dataset import DatasetExporter
 from objdisco_plugins.exporters.file_names import folded, is_legal, split_name
 from objdisco_plugins.numerics.outlines import editable_polygons
@@ -78,8 +78,13 @@ class _CopyNames:
 
 
 def _needs_copy(run: RunFolder, image: PredictedImage) -> bool:
-    source = unchanged_source(run, image)
-    return not isinstance(source, Path) or read_header(source).orientation != 1
+    try:
+        change, source = run.picture_change(image), run.source(image.file_name)
+        is_plain_file = isinstance(source, Path) and read_header(source).orientation == 1
+    except ObjdiscoError:  # the labels alone can be written on a machine that lacks the pictures
+        return False
+    refuse_change(run, image, change)
+    return not is_plain_file
 
 
 def _note_on_originals(names: list[str]) -> list[str]:

@@ -140,6 +140,7 @@ def test_the_table_has_the_time_and_a_count_of_each_kind(tmp_path):
     assert '"n_a;=1"' in (run / "exports/csv/images.csv").read_text("utf-8")
     shutil.rmtree(tmp_path / "in")
     assert "have no time: 2" in export_run(RunFolder.open(run), "csv").notes[0]
+    assert export_run(RunFolder.open(run), "coco", copy_images=False).contents.n_images == 2
 
 
 def test_a_videos_frames_are_exported_as_images_with_their_time(tmp_path):
