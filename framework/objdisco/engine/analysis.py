@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -54,10 +54,6 @@ class Chain:
     quantizer: Quantizer | None = None
     model: TopicModel | None = None
     localizer: Localizer | None = None
-
-    @property
-    def stages(self) -> dict[str, Any]:
-        return {kind: getattr(self, kind) for kind in self.keys}
 
     def analysis(self, ref: ImageRef, truth: Truth | None = None) -> Analysis:
         return Analysis(self, ImageContext(ref, self.cache, self.seed), truth)
