@@ -1,6 +1,6 @@
 """What reading costs: the peak memory of a run on a minute and on an hour of video, and the time to find bursts.
 
-python tests/benchmarks/reading.py video [KEY=VALUE ...]
+python tests/benchmarks/reading.py video [KEY=VALUE ...]      without keys, the frames are only read
 python tests/benchmarks/reading.py bursts [N_IMAGES]
 """
 
@@ -20,6 +20,12 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from objdisco import burst_groups
 from videos import save_video
 
+READ_ONLY = """
+import pathlib, sys, objdisco
+for frame in objdisco.list_folder(pathlib.Path(sys.argv[1])).sources.values():
+    objdisco.ImageContext.open(frame)
+"""
+
 
 def picture(seed, size=(320, 240)):
     colours = np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8)
@@ -31,6 +37,8 @@ def video(folder, overrides):
         frames = (picture(number // 2) for number in range(2 * seconds))
         clip = save_video(folder / f"{seconds}.mp4", frames, rate=2)
         command = [sys.executable, "-m", "objdisco", clip, "n_jobs=1", f"runs_dir={folder / 'runs'}", *overrides]
+        if not overrides:
+            command = [sys.executable, "-c", READ_ONLY, clip]
         _, status, usage = os.wait4(subprocess.Popen(command).pid, 0)
         assert status == 0
         print(f"{seconds} s of video: {usage.ru_maxrss / 1024:.0f} MB at the peak, {usage.ru_utime:.0f} CPU seconds")

@@ -46,8 +46,9 @@ def test_narrow_data_is_stretched_over_its_own_range(tmp_path, kind, low, high, 
     assert_shows(tiff(tmp_path / "a.tif", (low + RAMP * (high - low)).astype(kind), **options), LEVELS)
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tif"])
-@pytest.mark.parametrize("n_channels", [1, 3])
+@pytest.mark.parametrize(
+    ("suffix", "n_channels"), [(".png", 1), (".png", 3), (".tif", 1), (".tif", 3), (".pgm", 1), (".ppm", 3)]
+)
 def test_12_bits_as_opencv_saves_them(tmp_path, suffix, n_channels):
     shares = np.dstack([RAMP, RAMP / 2, RAMP / 4][:n_channels])
     cv2.imwrite(str(tmp_path / f"a{suffix}"), np.uint16(shares[..., ::-1] * 4095))

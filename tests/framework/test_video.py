@@ -1,6 +1,7 @@
 import pickle
 from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 
@@ -100,6 +101,17 @@ def test_a_clip_that_breaks_off_keeps_its_start_and_is_named(tmp_path, name, cod
     assert last == name
     with pytest.raises(UnreadableImageError, match="breaks off"):
         load_image(lost)
+
+
+def test_damage_in_the_middle_costs_only_the_frames_that_it_spoils(tmp_path):
+    path = save_video(tmp_path / "a.mp4", 100, codec="mpeg4")
+    with av.open(path) as container:
+        start, size = [(packet.pos, packet.size) for packet in container.demux()][27]
+    data = path.read_bytes()
+    write(path, data[:start] + bytes(size) + data[start + size :])
+    with pytest.raises(UnreadableImageError, match="part of this frame is lost"):
+        load_image(VideoFrame(path, 2.8))
+    assert [number_of(load_image(VideoFrame(path, seconds)).pixels) for seconds in (2, 6, 9)] == [20, 60, 90]
 
 
 def test_a_replaced_clip_is_noticed(tmp_path):

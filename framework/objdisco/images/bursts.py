@@ -41,7 +41,7 @@ def burst_groups(sources: Sequence[Source]) -> Array:
 
     The groups, and their numbers from 0 up, depend on neither names nor order. The most alike are joined first, and
     only identical pictures make a group grow past half of a collection, so a fixed camera's images can still be
-    split. A video with over two thirds of the images is cut into five stretches. An unreadable image is alone.
+    split. A video with over four fifths of the images is cut into five stretches. An unreadable image is alone.
     """
     from scipy.cluster.hierarchy import DisjointSet
 
@@ -56,7 +56,7 @@ def burst_groups(sources: Sequence[Source]) -> Array:
     lengths = Counter(video_of.values())
     for video, at_time in videos.items():
         in_turn = [at_time[seconds] for seconds in sorted(at_time)]
-        for stretch in _stretches(in_turn, thumbnails) if lengths[video] > 2 / 3 * len(order) else [in_turn]:
+        for stretch in _stretches(in_turn, thumbnails) if lengths[video] > 4 / 5 * len(order) else [in_turn]:
             for index in stretch:
                 groups.merge(stretch[0], index)
 

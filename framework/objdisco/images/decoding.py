@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 import io
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from objdisco.data.dataset import Source, VideoFrame
 from objdisco.images.deep_files import TIFF_STARTS, TiffFacts, deep_colour, deep_tiff, tiff_facts
 from objdisco.images.faults import MAX_PIXELS, decoding, reading, too_large
 from objdisco.images.levels import to_bytes
-from objdisco.images.pillow_settings import our_pillow_settings
+from objdisco.images.library_settings import our_library_settings
 from objdisco.images.profiles import changes_colours, to_srgb
 from objdisco.images.video import read_frame, time_taken
 
@@ -91,7 +92,7 @@ def read_header(source: Path | VideoFrame) -> Header:
     """Raises `UnreadableImageError`. A file whose header reads may still be damaged further on."""
     if isinstance(source, VideoFrame):
         return Header(*read_frame(source).size, 1, "VIDEO", False, time_taken(source))
-    with reading(source), source.open("rb") as file, decoding(source), our_pillow_settings():
+    with reading(source), source.open("rb") as file, decoding(source), our_library_settings():
         return _open(file)[1]
 
 
@@ -106,7 +107,7 @@ def decode(data: bytes, path: Path, max_side: int | None = MAX_SIDE) -> Picture:
     """`data` is the content of the file `path`."""
     if data.startswith(b"\xff\xd8"):
         data = data.rstrip(b"\0")  # a broken download leaves zeros, which a JPEG decoder takes for pixels
-    with decoding(path), our_pillow_settings():
+    with decoding(path), our_library_settings():
         opened, header = _open(io.BytesIO(data))
         if isinstance(opened, TiffFacts):
             image, profile, is_upright = deep_tiff(data), opened.profile, False
@@ -116,7 +117,7 @@ def decode(data: bytes, path: Path, max_side: int | None = MAX_SIDE) -> Picture:
                 # A JPEG decodes at 1/2, 1/4 or 1/8 for a fraction of the time. The slack admits 4032 / 4.
                 image.draft(None, _fit(image.size, max_side * 15 // 16))
             image.load()
-            if _is_deep_png(data) and not image.mode.startswith("I"):
+            if (_is_deep_png(data) or _is_deep_ppm(data)) and not image.mode.startswith("I"):
                 image = deep_colour(data)
         if header.orientation in _TRANSPOSES and not is_upright:
             # Not ImageOps.exif_transpose, which rewrites the EXIF data and fails on some cameras' files.
@@ -126,7 +127,7 @@ def decode(data: bytes, path: Path, max_side: int | None = MAX_SIDE) -> Picture:
 
 def _open(file: BinaryIO) -> tuple[Image.Image | TiffFacts, Header]:
     """The image as Pillow has opened it, or the facts of a TIFF whose samples are too deep for Pillow."""
-    start = file.read(32)
+    start = file.read(1024)
     if not start:
         raise UnreadableImageError("empty file")
     tiff = tiff_facts(file) if start.startswith(TIFF_STARTS) else None
@@ -148,11 +149,16 @@ def _open(file: BinaryIO) -> tuple[Image.Image | TiffFacts, Header]:
         raise too_large() from None
     if image.width * image.height > MAX_PIXELS:
         raise too_large()
-    return image, _header(image, tiff.n_pages if tiff else _n_frames(image), _is_deep_png(start))
+    return image, _header(image, tiff.n_pages if tiff else _n_frames(image), _is_deep_png(start) or _is_deep_ppm(start))
 
 
 def _is_deep_png(start: bytes) -> bool:
     return start.startswith(b"\x89PNG") and start[24] == 16
+
+
+def _is_deep_ppm(data: bytes) -> bool:
+    found = re.match(rb"P6(?:(?:\s|#.*\n)+(\d+)){3}", data[:1024])
+    return bool(found and int(found[1]) > 255)
 
 
 @functools.cache

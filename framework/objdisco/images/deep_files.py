@@ -80,7 +80,7 @@ def deep_tiff(data: bytes) -> Image.Image:
 
 
 def deep_colour(data: bytes) -> Image.Image:
-    """A 16-bit colour PNG in 8 bits, as it is stored."""
+    """A 16-bit colour PNG or PPM in 8 bits, as it is stored."""
     return Image.fromarray(to_bytes(_by_opencv(data)))
 
 
@@ -97,6 +97,14 @@ def _samples(page: "TiffPage", data: bytes) -> Array:
     stored = bytearray(data)
     if tag := page.tags.get("Orientation"):  # OpenCV would turn the picture
         stored[tag.valueoffset : tag.valueoffset + 2] = (1).to_bytes(2, "little" if data[:2] == b"II" else "big")
+    if page.samplesperpixel == 1:
+        with suppress(OSError, ValueError), Image.open(io.BytesIO(stored), formats=["TIFF"]) as image:
+            if page.parent.byteorder == "<" and page.dtype in (
+                np.uint16,
+                np.int16,
+                np.float32,
+            ):  # it alone has Zstandard
+                return np.asarray(image)[..., None]
     return _by_opencv(stored)
 
 

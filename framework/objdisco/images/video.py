@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -51,6 +51,7 @@ def sample_times(path: Path, every_seconds: float) -> tuple[list[float], float |
             raise UnreadableImageError("damaged: the video has no frames")
         shown = (np.sort(stamps) - min(stamps)) * video.tick
         stated = video.stated_seconds()
+    every_seconds = max(every_seconds, _SLACK)
     times = np.round(np.arange(math.floor((shown[-1] + _SLACK) / every_seconds) + 1) * every_seconds, 3)
     _, firsts = np.unique(np.searchsorted(shown, times + _SLACK, "right"), return_index=True)
     breaks_off = stated > shown[-1] + 1 + np.diff(shown).max(initial=0) and n_packets != video.n_stated
@@ -99,6 +100,12 @@ def _faults(path: Path) -> Iterator[None]:
         yield
 
 
+class _Decoded(NamedTuple):
+    seconds: float
+    frame: av.VideoFrame
+    is_damaged: bool
+
+
 class _Decoder:
     """An open video. It holds two frames: the last one asked for, and the one after it."""
 
@@ -120,9 +127,9 @@ class _Decoder:
             raise UnreadableImageError("it holds no video that can be decoded")
         self.stream, self.n_stated, self.tick = stream, stream.frames, float(stream.time_base or 0)
         stream.codec_context.thread_count = 1  # the run's workers share out the cores
-        self._frames: Iterator[tuple[float, av.VideoFrame]] = iter(())
-        self._current: tuple[float, av.VideoFrame] | None = None
-        self._next: tuple[float, av.VideoFrame] | None = None
+        self._frames: Iterator[_Decoded] = iter(())
+        self._current: _Decoded | None = None
+        self._next: _Decoded | None = None
         self._start: int | None = None
 
     def close(self) -> None:
@@ -140,16 +147,16 @@ class _Decoder:
         target = seconds + _SLACK
         if self._start is None:
             self._begin()
-        if self._current is None or not self._current[0] <= target <= self._current[0] + _READ_ON:
+        if self._current is None or not self._current.seconds <= target <= self._current.seconds + _READ_ON:
             self._seek(target)
-        while self._next and self._next[0] <= target:
+        while self._next and self._next.seconds <= target:
             self._current, self._next = self._next, next(self._frames, None)
         if self._current is None:
             raise UnreadableImageError("damaged: no frame of the video can be decoded")
-        time, frame = self._current
+        time, frame, is_damaged = self._current
         if self._next is None and target > time + max(1.0, frame.duration * self.tick):
             raise UnreadableImageError(f"damaged: the video breaks off after {time:.1f} s")
-        if frame.is_corrupt:
+        if is_damaged:
             raise UnreadableImageError("damaged: part of this frame is lost")
         return frame
 
@@ -159,7 +166,7 @@ class _Decoder:
         while target - margin > _SLACK:
             self.container.seek((self._start or 0) + int((target - margin) / self.tick), stream=self.stream)
             self._begin()
-            if self._current and self._current[0] <= target:
+            if self._current and self._current.seconds <= target:
                 return
             margin = max(1.0, 2 * margin)
         self.close()
@@ -170,25 +177,27 @@ class _Decoder:
         self._frames = self._decoded()
         self._current, self._next = next(self._frames, None), next(self._frames, None)
 
-    def _decoded(self) -> Iterator[tuple[float, av.VideoFrame]]:
-        """The frames from the next key frame on, with their times. A damaged packet costs those that need it."""
+    def _decoded(self) -> Iterator[_Decoded]:
+        """The frames from the next key frame on. A damaged packet spoils those up to the key frame after it."""
         import av
 
-        has_key, stamp = False, None
+        has_key, is_damaged, stamp = False, False, None
         in_stored_order = self.container.format.name == "avi"  # it has no times for showing, only for decoding
         with suppress(av.InvalidDataError):
             for packet in self.container.demux(self.stream):
                 try:
                     frames = self.stream.decode(packet)
                 except av.InvalidDataError:
+                    is_damaged = True
                     continue
                 for frame in frames:
                     own = frame.dts if frame.pts is None or in_stored_order else frame.pts
                     stamp = own if own is not None or stamp is None else stamp + frame.duration
+                    is_damaged = frame.is_corrupt or (is_damaged and not frame.key_frame)
                     has_key = has_key or frame.key_frame or self._start is None
                     if has_key and stamp is not None:
                         self._start = stamp if self._start is None else self._start
-                        yield (stamp - self._start) * self.tick, frame
+                        yield _Decoded((stamp - self._start) * self.tick, frame, is_damaged)
 
 
 _open_video: list[_Decoder] = []

@@ -14,8 +14,9 @@ from objdisco import Dataset, ObjdiscoError, PositiveFloat, Sample, existing_fol
 from objdisco_plugins.datasets.class_names import look_alikes
 from objdisco_plugins.datasets.frames import Frame
 from objdisco_plugins.datasets.image_index import ImageIndex, split_of, stem_of
-from objdisco_plugins.datasets.matching import Record, match_apart, match_in_place
+from objdisco_plugins.datasets.matching import match_apart, match_in_place
 from objdisco_plugins.datasets.recognising import NOT_LABELS, advice, format_of
+from objdisco_plugins.datasets.record import Record
 from objdisco_plugins.datasets.shapes import ObjectsMask
 from objdisco_plugins.datasets.split_reader import SplitReader
 

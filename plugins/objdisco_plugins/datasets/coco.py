@@ -10,8 +10,9 @@ from objdisco import ObjdiscoError, Sample, note_of
 from objdisco_plugins.datasets.box_reader import BoxReader, Findings, Samples, located, note_on_unlabelled, split_name
 from objdisco_plugins.datasets.coco_file import CocoFile
 from objdisco_plugins.datasets.image_index import ImageIndex, split_of
-from objdisco_plugins.datasets.matching import Record, match_in_place
+from objdisco_plugins.datasets.matching import match_in_place
 from objdisco_plugins.datasets.recognising import NOT_LABELS, advice, format_of
+from objdisco_plugins.datasets.record import Record
 from objdisco_plugins.datasets.split_reader import Split
 
 _PLACES = (

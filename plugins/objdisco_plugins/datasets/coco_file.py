@@ -15,7 +15,7 @@ from objdisco_plugins.datasets import shapes
 from objdisco_plugins.datasets.class_names import class_name
 from objdisco_plugins.datasets.frames import Frame, ImageFile
 from objdisco_plugins.datasets.json_file import JsonFile, decoded
-from objdisco_plugins.datasets.matching import Record
+from objdisco_plugins.datasets.record import Record
 
 Id = int | float | str
 

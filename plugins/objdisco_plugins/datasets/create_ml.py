@@ -12,7 +12,7 @@ from objdisco_plugins.datasets import shapes
 from objdisco_plugins.datasets.box_reader import BoxReader, Findings
 from objdisco_plugins.datasets.frames import Frame, ImageFile
 from objdisco_plugins.datasets.json_file import JsonFile, decoded
-from objdisco_plugins.datasets.matching import Record
+from objdisco_plugins.datasets.record import Record
 
 
 class _Box(msgspec.Struct):

@@ -12,7 +12,7 @@ from objdisco import TrueObject, Truth
 from objdisco_plugins.datasets import shapes
 from objdisco_plugins.datasets.box_reader import BoxReader, Findings
 from objdisco_plugins.datasets.frames import Frame, ImageFile
-from objdisco_plugins.datasets.matching import Record
+from objdisco_plugins.datasets.record import Record
 from objdisco_plugins.datasets.text import LARGE_FILE_MB, at_line, malformed, parse_xml, to_number
 
 

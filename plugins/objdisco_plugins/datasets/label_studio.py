@@ -11,12 +11,12 @@ from urllib.parse import unquote
 import msgspec
 import numpy as np
 
-from objdisco import IMAGE_SUFFIXES, Array, TrueObject, Truth, note_of
+from objdisco import IMAGE_SUFFIXES, Array, ObjdiscoError, TrueObject, Truth, note_of
 from objdisco_plugins.datasets import shapes
 from objdisco_plugins.datasets.box_reader import BoxReader, Findings
 from objdisco_plugins.datasets.frames import Frame, ImageFile
 from objdisco_plugins.datasets.json_file import JsonFile, decoded
-from objdisco_plugins.datasets.matching import Record
+from objdisco_plugins.datasets.record import Record
 
 
 class _Value(msgspec.Struct, rename={"x_radius": "radiusX", "y_radius": "radiusY"}):
@@ -61,8 +61,8 @@ class LabelStudio(BoxReader):
     suffix = ".json"
 
     def records(self, labels: Path, findings: Findings) -> list[Record]:
-        records, repeated = [], []
-        for path in self.label_files(labels).values():
+        records, repeated, files = [], [], self.label_files(labels).values()
+        for path in files:
             file = JsonFile(path)
             for record in file.decode(list[msgspec.Raw], "a list of Label Studio's tasks"):
                 with file.at(record):
@@ -77,6 +77,11 @@ class LabelStudio(BoxReader):
                     # Local storage gives a path from the folder that it serves.
                     places = (unquote(image.partition("?d=")[2]),) if "?d=" in image else ()
                     records.append(Record(image, read, at, places))
+        if files and not records:
+            raise ObjdiscoError(
+                f"No task in '{labels}' has an annotation. Predictions are not labels: "
+                "submit the tasks in Label Studio, and export them as JSON."
+            )
         findings.notes += note_of(
             repeated, "Tasks with several annotations, of which the ground truth or the latest is read"
         )

@@ -18,7 +18,7 @@ from objdisco_plugins.datasets.box_reader import BoxReader, Findings
 from objdisco_plugins.datasets.frames import Frame, ImageFile
 from objdisco_plugins.datasets.image_index import normalised, stem_of
 from objdisco_plugins.datasets.json_file import JsonFile, decoded
-from objdisco_plugins.datasets.matching import Record
+from objdisco_plugins.datasets.record import Record
 from objdisco_plugins.datasets.text import at_line
 
 _WHAT = "a LabelMe file"

@@ -1,9 +1,10 @@
 """Giving each label record its image, also when the labels were drawn on copies that lie elsewhere."""
 
 import functools
+import re
 from collections.abc import Callable, Container, Iterable, Sequence
-from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -11,52 +12,25 @@ import numpy as np
 
 from objdisco import (
     IMAGE_SUFFIXES,
-    Array,
     ObjdiscoError,
     Sample,
     Truth,
-    UnreadableImageError,
     VideoFrame,
     decode_mask,
     encode_mask,
     find_images,
-    load_image,
     note_of,
-    resize_smooth,
     source_of,
 )
 from objdisco_plugins.datasets.frames import Frame, ImageFile
-from objdisco_plugins.datasets.image_index import ImageIndex, Names, normalised, split_of, stem_of
+from objdisco_plugins.datasets.image_index import ImageIndex, Names, split_of
 from objdisco_plugins.datasets.json_file import JsonFile
+from objdisco_plugins.datasets.originals import Originals
+from objdisco_plugins.datasets.record import Record
 from objdisco_plugins.datasets.text import at_line
 
 _MAP = "export.json"
-_SIDE = 32  # of a thumbnail
-_RESAVED = 3.0  # grey levels; the root mean square by which thumbnails of a picture and its copy may differ
-
-
-@dataclass(frozen=True)
-class Record:
-    """One image's labels. `image` is its path as the file gives it, and `places` are paths to try before that.
-
-    A label file that only shares its image's stem gives its own path. `at` reports a fault at the record's line.
-    """
-
-    image: str
-    read: Callable[[ImageFile], Truth]
-    at: Callable[[], AbstractContextManager[None]]
-    places: tuple[str, ...] = ()
-    by_stem: bool = False
-    split: str | None = None
-    coco_id: int | str | None = None
-
-    def exactly_in(self, names: Names) -> str | None:
-        paths = (*self.places, self.image)
-        found = (names.with_stem(stem_of(path)) if self.by_stem else names.named(path) for path in paths)
-        return next(filter(None, found), None)
-
-    def within(self, names: Names) -> str | None:
-        return self.exactly_in(names) or names.moved(self.image)
+_FRAME_TIME = re.compile(r"_(\d{5,})[._-](\d{3})s(?!.*/)")
 
 
 def match_in_place(records: Sequence[Record], images: ImageIndex, what: str, notes: list[str]) -> list[Sample]:
@@ -93,12 +67,8 @@ def match_apart(
     copies = _copies(home, labels, images)
     exported = _export_map(export or home, required=export is not None)
     sources = {name: source for name, source in images.sources.items() if source not in copies.inside}
-    paths = (path for record in records for path in (record.image, *record.places[:1]))
-    for wanted in (*exported.values(), *(f"{stem_of(normalised(path))}.jpg" for path in paths)):
-        # The export may have sampled its videos at other times.
-        if isinstance(frame := source_of(images.root, wanted), VideoFrame) and frame.path.is_file():
-            sources.setdefault(wanted, frame)
-    originals = _Originals(sources, exported)
+    sources = _frames_named([*exported.values(), *(record.image for record in records)], images) | sources
+    originals = Originals(sources, exported)
 
     samples: dict[str, Sample] = {}
     missing: list[str] = []
@@ -118,6 +88,24 @@ def match_apart(
     _report(missing, bool(samples), str(labels), images, notes)
     rest = {name: Sample(name, source) for name, source in images.sources.items() if name not in replaced}
     return sorted((rest | samples).values(), key=lambda sample: sample.file_name)
+
+
+def _frames_named(paths: Iterable[str], images: ImageIndex) -> dict[str, ImageFile]:
+    """The video frames that these paths stand for. An export may have sampled at other times than this run."""
+    first_frames = [
+        name for name, source in images.sources.items() if isinstance(source, VideoFrame) and not source.seconds
+    ]
+
+    @functools.cache
+    def frames_at(time: str) -> Names:
+        return Names(_FRAME_TIME.sub(f"_{time}s", name) for name in first_frames)
+
+    found = {}
+    for path in paths:
+        with suppress(ValueError):  # two videos of one name; the record's own turn reports it
+            if (time := _FRAME_TIME.search(path)) and (name := frames_at(f"{time[1]}.{time[2]}").moved(path)):
+                found[name] = source_of(images.root, name)
+    return found
 
 
 def with_renamed(labels: dict[str, Path], orphans: dict[str, Path], images: Names, notes: list[str]) -> dict[str, Path]:
@@ -197,71 +185,6 @@ def _export_map(place: Path, required: bool) -> dict[str, str]:
         if isinstance(found := JsonFile(path).decode(_Export, "an export's record").images, dict):
             return found
     return {}
-
-
-class _Originals:
-    """Finds the image that a copy was made from: by the export's map, by its name, or by its picture."""
-
-    def __init__(self, sources: dict[str, ImageFile], exported: dict[str, str]) -> None:
-        self._sources, self._names = sources, Names(sources)
-        self._exported, self._exported_names = exported, Names(exported)
-
-    def find(self, record: Record, copy: Path | None) -> str | None:
-        picture = _thumbnail(copy) if copy else None
-        try:
-            if exported := record.within(self._exported_names):
-                name = self._names.named(self._exported[exported]) or self._names.moved(self._exported[exported])
-            else:
-                name = record.within(self._names)
-        except ValueError as doubt:
-            if picture is None or not (name := self._by_picture(picture)):
-                raise ValueError(f"{doubt}, or name the export that was corrected with data.export=FOLDER") from None
-            return name
-        if picture is None:
-            return name
-        if name and ((original := _thumbnail(self._sources[name])) is None or _is_alike(picture, original)):
-            # A bare name may belong to a namesake in another folder, which a fixed camera makes alike.
-            return (
-                name
-                if exported or original is None or _distance(picture, original) <= _RESAVED
-                else self._by_picture(picture) or name
-            )
-        return self._by_picture(picture)
-
-    def _by_picture(self, picture: Array) -> str | None:
-        names, thumbnails = self._thumbnails
-        if not names:
-            return None
-        distances = np.concatenate(
-            [_distance(picture, some) for some in np.array_split(thumbnails, len(names) // 999 + 1)]
-        )
-        best = int(distances.argmin())
-        rivals = (distances < 1.5 * distances[best]) & (distances != distances[best])
-        return names[best] if distances[best] <= _RESAVED and not rivals.any() else None
-
-    @functools.cached_property
-    def _thumbnails(self) -> tuple[list[str], Array]:
-        found = {name: picture for name, source in self._sources.items() if (picture := _thumbnail(source)) is not None}
-        return list(found), np.array(list(found.values()))
-
-
-def _thumbnail(source: ImageFile) -> Array | None:
-    with suppress(UnreadableImageError):
-        return resize_smooth(load_image(source, 8 * _SIDE).pixels, (_SIDE, _SIDE))
-    return None
-
-
-def _distance(picture: Array, others: Array) -> Array:
-    return np.asarray(np.sqrt(np.square(others - picture.astype(np.float32)).mean(axis=(-3, -2, -1))))
-
-
-def _is_alike(picture: Array, original: Array) -> bool:
-    """A tool may have changed the copy's size, contrast or colour, but it must not be mirrored or cropped."""
-    first, second = (values.mean(axis=2).ravel() - values.mean() for values in (picture, original))
-    return bool(
-        _distance(picture, original) <= _RESAVED
-        or first @ second > 0.95 * np.linalg.norm(first) * np.linalg.norm(second)
-    )
 
 
 def _carried(read: Callable[[ImageFile], Truth], copy: ImageFile, source: ImageFile) -> Truth:

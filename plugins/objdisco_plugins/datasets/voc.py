@@ -22,8 +22,9 @@ from objdisco import (
 from objdisco_plugins.datasets.box_reader import BoxReader, Findings, Samples, note_on_unlabelled
 from objdisco_plugins.datasets.frames import Frame, ImageFile
 from objdisco_plugins.datasets.image_index import ImageIndex, stem_of
-from objdisco_plugins.datasets.matching import Record, with_renamed
+from objdisco_plugins.datasets.matching import with_renamed
 from objdisco_plugins.datasets.recognising import format_of
+from objdisco_plugins.datasets.record import Record
 from objdisco_plugins.datasets.split_reader import Split, listed_images
 from objdisco_plugins.datasets.text import at_line
 from objdisco_plugins.datasets.voc_annotations import read_2006, read_xml

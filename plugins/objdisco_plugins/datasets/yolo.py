@@ -13,7 +13,8 @@ from objdisco import ObjdiscoError, Sample, Truth, find_files, note_of
 from objdisco_plugins.datasets.box_reader import BoxReader, Findings, Samples, located
 from objdisco_plugins.datasets.frames import ImageFile
 from objdisco_plugins.datasets.image_index import ImageIndex, normalised, split_of, stem_of
-from objdisco_plugins.datasets.matching import Record, with_renamed
+from objdisco_plugins.datasets.matching import with_renamed
+from objdisco_plugins.datasets.record import Record
 from objdisco_plugins.datasets.shapes import truth_of
 from objdisco_plugins.datasets.split_reader import Split, listed_images
 from objdisco_plugins.datasets.text import at_line

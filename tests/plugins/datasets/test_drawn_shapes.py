@@ -109,6 +109,9 @@ def test_only_what_a_person_submitted_is_a_label(root):
     minimal = {"image": "d.png", "label": [{**PERCENT, "rectanglelabels": ["cow"], "original_width": 80}]}
     write(root / "tasks.json", json.dumps([task(), guessed, skipped, minimal]))
     assert list(boxes_of(LabelStudio(root=root).load()).values()) == [[], None, None, [("cow", (10, 20, 40, 50))]]
+    write(root / "tasks.json", json.dumps([guessed]))
+    with pytest.raises(ObjdiscoError, match="Predictions are not labels"):
+        LabelStudio(root=root).load()
 
 
 def test_cvat_s_shapes(root):

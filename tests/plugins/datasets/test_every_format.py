@@ -122,9 +122,10 @@ def test_labels_on_a_reduced_copy_are_scaled_and_a_mirrored_one_is_refused(photo
 
 
 @every_format
-def test_labels_on_a_video_s_frame(tmp_path, kind):
+@pytest.mark.parametrize("copy", ["clip.mp4_00001.500s.jpg", "images/train/0a1b2c3d-clip.mp4_00001.500s.jpg"])
+def test_labels_on_a_video_s_frame(tmp_path, kind, copy):
     clip = save_video(tmp_path / "clip.mp4", [load_image(save(tmp_path / ".a.png")).pixels] * 20)
-    done = write_labels(tmp_path / "done", kind, "clip.mp4_00001.500s.jpg")
+    done = write_labels(tmp_path / "done", kind, copy)
     dataset = READERS[kind](root=clip, annotations=done).load()
     assert labelled(dataset) == {"clip.mp4_00001.500s.jpg": COW}
     assert [sample.source for sample in dataset.test] == [VideoFrame(clip, seconds) for seconds in (0, 1, 1.5)]
