@@ -54,7 +54,9 @@ def command_line(pipeline, images, work):
     yield "`objdisco predict`, cold", seconds("predict", "first/model", images, "n_jobs=1", "cache_dir=empty")
     for name in Registry().names("exporter"):
         yield f"`objdisco export`, {name}", seconds("export", "first", f"exporters=[{name}]", "min_score=0")
-    yield "sweep of two more models", seconds("-m", *job, "model=plsa,ctm")
+    yield "`objdisco evaluate`", seconds("evaluate", "first", "data=folder", f"data.root={images}")
+    if pipeline in ("layout", "soup"):  # other pipelines have no words for these models
+        yield "sweep of two more models", seconds("-m", *job, "model=plsa,ctm")
 
 
 @dataclass(frozen=True)
