@@ -55,7 +55,7 @@ if __name__ == "__main__":
         sweep("defaults", work, "data=caltech_faces", f"data.root={root}", "model=plsa,lla,lla_image")
         sweep("paper", work, "experiment=lla_paper", f"data.root={root}", "model=plsa,lla")
         off_centre = write_off_centre(dataset.train + dataset.test, work / "set", seed=0)
-        jobs = sweep("off-centre", work, "data=folder", f"data.root={off_centre}")
+        jobs = sweep("off-centre", work, "pipeline=layout", "data=folder", f"data.root={off_centre}")
         seeds = [json.loads(path.read_text()) for path in jobs.glob("*/metrics.json")]
         print("off-centre, worst seed:", {name: min(seed[name] for seed in seeds) for name in ("roc_auc", "corloc")})
         moved = Folder(root=off_centre).load().test

@@ -36,8 +36,7 @@ def write_table(sweep: Sweep) -> None:
     with whole_file(sweep.folder / TABLE) as path, path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         columns = [f"{name}_{part}" for name in metrics for part in ("mean", "std")]
-        writer.writerow(["setting", "data", "finished", "failed", *columns, "seconds_mean", "seconds_std"])
+        writer.writerow(["setting", "data", "finished", "failed", *columns])
         for row in sweep.rows:
             values = [value for name in metrics for value in row.summary(name) or (None, None)]
-            values += row.seconds() or (None, None)
             writer.writerow([row.name, row.data, len(row.finished), row.n_failed, *values])
