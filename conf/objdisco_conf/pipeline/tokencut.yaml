@@ -13,4 +13,4 @@ tuned:
   descriptor:
     vit: {backbone: timm/vit_small_patch16_224.dino, n_patches: null, precision: float32}
   model:
-    spectral: {n_topics: 1}
+    spectral: {n_topics: 1, needs_saliency: false}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from objdisco import Array, box_iou
+from objdisco import Array, box_iou, non_maximum_suppression
 from objdisco_plugins.deep.features import PatchFeatures
 from objdisco_plugins.deep.proposals import Found
 
@@ -63,16 +63,11 @@ def count_votes(grid: tuple[int, int], responses: Array, distances: Array) -> It
         support = overlaps**4 * strength
         boxes = support @ votes / np.maximum(support.sum(axis=1, keepdims=True), 1e-12)
         merit = support.sum(axis=1) / (_areas(votes) + 2) ** 0.8 * np.sqrt(strength)
-        is_free = np.ones(len(voters), bool)
-        for index in np.argsort(-merit, kind="stable"):
-            if is_free[index]:
-                agrees = overlaps[index] > _SAME_OBJECT_IOU
-                is_free &= ~agrees
-                patches = np.zeros(len(response), bool)
-                patches[voters] = agrees & (strength >= 0.5 * strength[index])
-                yield Found(
-                    column, float(1 - 1 / (1 + (merit[index] / _EVEN_MERIT) ** 2)), patches, boxes[index] / size
-                )
+        agreement = overlaps > _SAME_OBJECT_IOU
+        for index in non_maximum_suppression(merit, agreement):
+            patches = np.zeros(len(response), bool)
+            patches[voters] = agreement[index] & (strength >= 0.5 * strength[index])
+            yield Found(column, float(1 - 1 / (1 + (merit[index] / _EVEN_MERIT) ** 2)), patches, boxes[index] / size)
 
 
 def _centres(grid: tuple[int, int]) -> Array:

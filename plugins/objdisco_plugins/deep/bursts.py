@@ -3,9 +3,16 @@
 import numpy as np
 
 from objdisco import Array
+from objdisco_plugins.deep.features import PatchFeatures, unit_rows
 
 _DUPLICATE_COSINE = 0.9
 _MIN_DISTINCT = 3
+
+
+def signature_of(features: PatchFeatures) -> Array:
+    """(2, d) unit vectors of the whole frame, and of what gets the most attention."""
+    attention = features.attention.ravel().astype(np.float32)
+    return unit_rows(np.stack([np.ones_like(attention), attention**2]) @ features.directions)
 
 
 def distinct_frames(scenes: Array, subjects: Array, longest_burst: int | None = None) -> Array:

@@ -1,8 +1,9 @@
 """Several objects per image, from the topics and the ViT's patches."""
 
-import functools
-from collections.abc import Iterable
+import itertools
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,55 +16,87 @@ from objdisco import (
     Localization,
     Localizer,
     PositiveInt,
+    Workload,
     fitted,
 )
-from objdisco_plugins.common.true_boxes import box_masks, true_boxes
-from objdisco_plugins.deep.box_network import fit_box_network, predict_distances
-from objdisco_plugins.deep.box_votes import count_votes, vote_inputs, vote_targets
+from objdisco_plugins.common.true_boxes import box_masks
+from objdisco_plugins.deep.box_teaching import draw_votes, held_out_calibration, learn_votes, patch_topics, voted_boxes
 from objdisco_plugins.deep.edge_snapping import EdgeSnapper
 from objdisco_plugins.deep.features import PatchFeatures, UsesBackbone
 from objdisco_plugins.deep.proposals import Found, ranked_proposals
+from objdisco_plugins.deep.ranking_weights import RANKING
+from objdisco_plugins.numerics.calibration import calibrated
 
-_MAX_IMAGES, _MAX_PATCHES = 3000, 100_000
+_MAX_IMAGES = 3000
 _MIN_SCORE = 0.01
 _MIN_MAIN_SCORE = 0.1  # below it, an image is filed under the topic that covers most of it
+_RANKING_OF_FORMAT_1 = {
+    "salient": 1.0,
+    "whole": 2.3,
+    "of_a_kind": 2.5,
+    "stable": 1.1,
+    "apart": 1.2,
+    "bound": 1.3,
+    "single": 3.0,
+    "bias": -4.9,
+}
 
 
 @dataclass
 class Instances(UsesBackbone, Localizer):
-    """Up to `max_objects` scored objects per image, with masks that follow the image's edges.
+    """Scored objects, with masks that follow the image's edges. `max_objects` can limit their number per image.
 
     Without labels, they are the segments that are most whole, salient and like an object topic. When supervised,
-    each patch learns to vote for its object's box.
+    each patch learns to vote for its object's box. `needs_saliency=false` accepts a detector that gives no saliency:
+    the segments are then cut from the topics.
     """
 
     name = "instances"
 
-    max_objects: PositiveInt = 20
+    max_objects: PositiveInt | None = None
+    needs_saliency: bool = True
 
+    ranking_: dict[str, float] = fitted()
     box_network_: list[Array] = fitted()
+    calibration_: Array | None = fitted()
+
+    @classmethod
+    def upgraded(
+        cls, parameters: dict[str, Any], state: dict[str, Any], format_version: int
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        return parameters | {"needs_saliency": False}, state | {"ranking_": _RANKING_OF_FORMAT_1, "calibration_": None}
+
+    def needs(self) -> Collection[str]:
+        return ("saliency",) if self.needs_saliency else ()
+
+    def forecast(self, workload: Workload) -> str | None:
+        limit = self.max_objects and f"Each image keeps at most {self.max_objects} objects (localizer.max_objects)."
+        return "\n".join(filter(None, [super().forecast(workload), limit or None])) or None
 
     def fit(self, images: ImageStream, context: FitContext) -> None:
         super().fit(images, context)
-        self.box_network_ = []
+        self.ranking_, self.box_network_, self.calibration_ = dict(RANKING), [], None
         if not context.supervised:
             return
-        images = images.sample(_MAX_IMAGES)
-        draw = functools.partial(self._draw_examples, _MAX_PATCHES // len(images))
-        if drawn := [examples for examples in images.map(draw) if examples is not None]:
-            inputs, distances, weights = map(np.concatenate, zip(*drawn, strict=True))
-            self.box_network_ = fit_box_network(inputs, distances, weights, context.rng)
+        images = images.labelled().sample(_MAX_IMAGES)
+        votes = draw_votes(images, self.patch_features)
+        self.box_network_ = learn_votes(votes, context.rng)
+        if not self.box_network_:
+            context.note("The labels hold no box to learn from, so the objects are ranked segments, as without labels.")
+            return
+        self.calibration_ = held_out_calibration(images, votes, self.patch_features, context.rng)
+        if self.calibration_ is None:
+            context.note("Scores are not calibrated: that takes more images in which every object is labelled.")
 
     def localize(self, analysis: Analysis) -> Localization:
         features = self.patch_features(analysis.image)
-        responses, things = patch_topics(analysis, features.grid), analysis.topic_set.things
+        responses, things = patch_topics(analysis, analysis.topics.regions, features.grid), analysis.topic_set.things
         snapper = EdgeSnapper(analysis.image, features.grid)
         label_map = snapper.labels(np.column_stack([1 - responses.sum(axis=1), responses])) - 1
+        ranked = itertools.islice(self._find(analysis, features, responses[:, things]), self.max_objects)
         instances = [
             _snapped(found, things[found.column], snapper)
-            for rank, found in zip(
-                range(self.max_objects), self._find(analysis, features, responses[:, things]), strict=False
-            )
+            for rank, found in enumerate(ranked)
             if rank == 0 or found.score >= _MIN_SCORE
         ]
         score = instances[0].score if instances else 0.0
@@ -75,23 +108,12 @@ class Instances(UsesBackbone, Localizer):
         if not responses.any():
             return ()
         if not self.box_network_:
-            return ranked_proposals(analysis.regions, features, responses)
-        distances = predict_distances(self.box_network_, vote_inputs(features, responses))
-        return sorted(count_votes(features.grid, responses, distances), key=lambda found: -found.score)
-
-    def _draw_examples(self, limit: int, analysis: Analysis) -> tuple[Array, Array, Array] | None:
-        topic_set = analysis.topic_set
-        objects = true_boxes(analysis, tuple(topic_set.names[topic] for topic in topic_set.things))
-        if objects is None or not len(objects[0]):
-            return None
-        features = self.patch_features(analysis.image)
-        responses = patch_topics(analysis, features.grid)[:, topic_set.things]
-        distances, weights = vote_targets(features.grid, responses, *objects)
-        if not len(owned := np.flatnonzero(weights)):
-            return None
-        rows = analysis.image.rng("votes").permutation(owned)[:limit]
-        inputs = vote_inputs(features, responses)[rows].astype(np.float16)
-        return inputs, distances[rows], weights[rows] * len(owned) / len(rows)
+            return ranked_proposals(analysis.regions, features, responses, self.ranking_)
+        found = voted_boxes(self.box_network_, features, responses)
+        if self.calibration_ is None:
+            return found
+        scores = calibrated(np.array([item.score for item in found]), self.calibration_)
+        return (item._replace(score=score) for item, score in zip(found, scores.tolist(), strict=True))
 
 
 def _snapped(found: Found, topic: int, snapper: EdgeSnapper) -> Instance:
@@ -100,9 +122,3 @@ def _snapped(found: Found, topic: int, snapper: EdgeSnapper) -> Instance:
         return Instance(topic, found.score, mask)
     inside = box_masks(found.box[None], snapper.shape)[..., 0]
     return Instance(topic, found.score, mask & inside if (mask & inside).any() else inside, tuple(found.box))
-
-
-def patch_topics(analysis: Analysis, grid: tuple[int, int]) -> Array:
-    """(n, named topics): the mean probabilities of the regions that hold each patch."""
-    n_named = len(analysis.topic_set.names)
-    return analysis.regions.paint(analysis.topics.regions[:, :n_named], grid).reshape(-1, n_named)

@@ -33,12 +33,27 @@ def heaviest_part(chosen: Array, weights: Array, grid: tuple[int, int]) -> Array
 
 def cut_object(keys: Array, threshold: float = KEY_THRESHOLD) -> Array:
     """TokenCut: (h, w) bool from (h, w, d) keys, the connected part with the second eigenvector's largest entry."""
-    grid = keys.shape[0], keys.shape[1]
-    vectors = unit_rows(keys).reshape(-1, keys.shape[2])
-    affinity = np.where(vectors @ vectors.T > threshold, np.float32(1), np.float32(_WEAK_EDGE))
-    eigenvector = spectral_embedding(affinity, 2)[:, -1]
+    grid, eigenvector = (keys.shape[0], keys.shape[1]), _second_eigenvector(keys, threshold)
     parts = connected_labels(eigenvector > eigenvector.mean(), grid)
     return np.asarray(parts == parts[np.abs(eigenvector).argmax()]).reshape(grid)
+
+
+def inner_side(keys: Array) -> Array:
+    """(n,) bool from (h, w, d) keys: of the two sides of TokenCut's cut, the one that keeps more to the inside.
+
+    TokenCut's own choice, the smaller side, is the background whenever a person fills the frame.
+    """
+    eigenvector = _second_eigenvector(keys, KEY_THRESHOLD)
+    side = eigenvector > eigenvector.mean()
+    inside = side.reshape(keys.shape[:2])[1:-1, 1:-1]
+    is_inner = inside.mean() > side.mean() if inside.size else side.mean() < 0.5
+    return np.asarray(side == is_inner)
+
+
+def _second_eigenvector(keys: Array, threshold: float) -> Array:
+    vectors = unit_rows(keys).reshape(-1, keys.shape[2])
+    affinity = np.where(vectors @ vectors.T > threshold, np.float32(1), np.float32(_WEAK_EDGE))
+    return spectral_embedding(affinity, 2)[:, -1]
 
 
 def parts_and_splits(chosen: Array, grid: tuple[int, int], affinity: Array) -> Array:

@@ -6,14 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from objdisco import Array, Regions, Segments, box_iou, resize_labels
+from objdisco import Array, Regions, Segments, box_iou, non_maximum_suppression, resize_labels
 from objdisco_plugins.deep.features import PatchFeatures
 from objdisco_plugins.deep.patch_parts import connected_labels, heaviest_part, label_masks, parts_and_splits
 from objdisco_plugins.numerics.ncut import normalized_cuts
 
-WEIGHTS = {"salient": 1.0, "whole": 2.3, "of_a_kind": 2.5, "stable": 1.1, "apart": 1.2, "bound": 1.3, "single": 3.0}
-"""Of the cues, in a candidate's log odds of being right. Chosen on VOC training images, for the default backbone."""
-_BIAS = -4.9
 _MIN_PROMISE = 0.1
 _MIN_SCORE_TO_SPLIT, _MIN_PATCHES_TO_SPLIT, _MIN_HALF = 0.1, 8, 0.15
 _MAX_SPLITS, _MAX_SPLIT_COST = 3, 0.046
@@ -30,12 +27,34 @@ class Found(NamedTuple):
     box: Array | None = None
 
 
-def ranked_proposals(regions: Regions, features: PatchFeatures, responses: Array) -> Iterator[Found]:
-    """Distinct objects, best first, given the (n, k) `responses` of the object topics."""
-    things = responses.sum(axis=1)
-    masks, repeats, saliency = _candidates(regions, features, things)
-    if not len(masks):
+class Candidates(NamedTuple):
+    """(m, n) float32 `masks`, (m, 4) `boxes` in shares of the image, (m,) `cues` by name, and (m, m) `clashes`."""
+
+    masks: Array
+    boxes: Array
+    cues: dict[str, Array]
+    clashes: Array
+
+
+def ranked_proposals(
+    regions: Regions, features: PatchFeatures, responses: Array, ranking: Mapping[str, float]
+) -> Iterator[Found]:
+    """Distinct objects, best first, given the (n, k) `responses` of the object topics and the weights of the cues."""
+    if (candidates := find_candidates(regions, features, responses.sum(axis=1))) is None:
         return
+    logits = ranking["bias"] + np.sum([ranking[name] * cue for name, cue in candidates.cues.items()], axis=0)
+    for index in non_maximum_suppression(logits, candidates.clashes):
+        score = float(np.exp(-np.logaddexp(0, -logits[index])))
+        n_splits = _MAX_SPLITS if score >= _MIN_SCORE_TO_SPLIT else 0
+        for mask in _separated(candidates.masks[index] > 0, features, n_splits):
+            yield Found(int(responses[mask].sum(axis=0).argmax()), score, mask)
+
+
+def find_candidates(regions: Regions, features: PatchFeatures, things: Array) -> Candidates | None:
+    """The segments that could be objects, given how likely each of the n patches is to be of an object topic."""
+    masks, repeats, saliency = _distinct_masks(regions, features, things)
+    if not len(masks):
+        return None
     areas, boxes = masks.sum(axis=1), _boxes(masks.reshape(-1, *features.grid) > 0)
     overlaps = box_iou(boxes, boxes)
     cues = {
@@ -45,15 +64,8 @@ def ranked_proposals(regions: Regions, features: PatchFeatures, responses: Array
         "stable": np.log(overlaps**4 @ repeats),  # many cuts agree on the box of a real object
         **_feature_cues(masks, features),
     }
-    logits = sum((weight * cues[name] for name, weight in WEIGHTS.items()), np.full(len(masks), _BIAS))
     clashes = (masks @ masks.T > _MAX_SHARED * np.minimum(areas, areas[:, None])) | (overlaps > _MAX_IOU)
-    is_free = np.ones(len(masks), bool)
-    for index in np.argsort(-logits, kind="stable"):
-        if is_free[index]:
-            is_free &= ~clashes[index]
-            score = float(np.exp(-np.logaddexp(0, -logits[index])))
-            for mask in _separated(masks[index] > 0, features, _MAX_SPLITS if score >= _MIN_SCORE_TO_SPLIT else 0):
-                yield Found(int(responses[mask].sum(axis=0).argmax()), score, mask)
+    return Candidates(masks, boxes, cues, clashes)
 
 
 def _separated(mask: Array, features: PatchFeatures, n_splits: int) -> list[Array]:
@@ -77,12 +89,12 @@ def _separated(mask: Array, features: PatchFeatures, n_splits: int) -> list[Arra
     return halves
 
 
-def _candidates(regions: Regions, features: PatchFeatures, things: Array) -> tuple[Array, Array, Array]:
+def _distinct_masks(regions: Regions, features: PatchFeatures, things: Array) -> tuple[Array, Array, Array]:
     """(m, n) distinct float32 masks, (m,) how often each was found, and the (n,) saliency."""
     if isinstance(regions, Segments) and regions.saliency is not None:
         atoms = resize_labels(regions.atoms, features.grid).ravel()
         masks, saliency = regions.membership.toarray()[:, atoms] > 0, regions.saliency[atoms]
-    else:  # the detector knows nothing of objects
+    else:  # only with needs_saliency=false
         partitions = parts_and_splits(things > things.max() / 2, features.grid, features.binding)
         masks, saliency = np.vstack([label_masks(labels) for labels in partitions]), things
     packed = np.ascontiguousarray(np.packbits(masks, axis=1))

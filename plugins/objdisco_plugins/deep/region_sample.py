@@ -1,15 +1,18 @@
 """A bounded sample of a collection's regions: each image's main object, and some of the rest."""
 
 import functools
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from objdisco import Analysis, Array, ImageStream, Regions, Segments
 from objdisco_plugins.deep.bursts import distinct_frames
+from objdisco_plugins.deep.classifier import Examples
 from objdisco_plugins.deep.features import unit_rows
 
 _PER_IMAGE = 8
+_MAX_LABELLED = 30_000
 _LONGEST_BURST = 6  # sixty catalogue photos of one product are a kind, not a burst
 _MIN_MAIN_SALIENCY = 0.3
 
@@ -29,6 +32,20 @@ class RegionSample:
     def __getitem__(self, rows: Array) -> "RegionSample":
         return RegionSample(*(getattr(self, field.name)[rows] for field in fields(self)))
 
+    @classmethod
+    def joined(cls, parts: Sequence["RegionSample"]) -> "RegionSample":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
+
+    @property
+    def ranks(self) -> Array:
+        """(n,) each point's place among those of its image. The points must be in the order of their images."""
+        return np.asarray(np.arange(len(self)) - np.searchsorted(self.owners, self.owners))
+
+    def thinned(self, limit: int, rng: np.random.Generator) -> "RegionSample":
+        """At most `limit` points, spread evenly over all the images."""
+        shuffled = np.lexsort((rng.random(len(self)), self.owners))
+        return self[np.sort(shuffled[np.argsort(self.ranks, kind="stable")[:limit]])]
+
 
 def region_saliency(regions: Regions) -> Array | None:
     """(n,) the mean saliency of each region, if the detector gives one."""
@@ -43,12 +60,7 @@ def sample_regions(images: ImageStream) -> RegionSample:
     drawn = [found for found in images.map(_draw) if found is not None]
     signatures = np.array([signature for signature, _ in drawn])
     parts = [drawn[index][1] for index in distinct_frames(signatures[:, 0], signatures[:, 1], _LONGEST_BURST)]
-    return RegionSample(
-        np.concatenate([part.points for part in parts]),
-        np.repeat(np.arange(len(parts)), [len(part) for part in parts]),
-        np.concatenate([part.saliency for part in parts]),
-        np.concatenate([part.is_main for part in parts]),
-    )
+    return RegionSample.joined([replace(part, owners=part.owners + number) for number, part in enumerate(parts)])
 
 
 def _draw(analysis: Analysis) -> tuple[Array, RegionSample] | None:
@@ -68,10 +80,14 @@ def _draw(analysis: Analysis) -> tuple[Array, RegionSample] | None:
     return signature, RegionSample(points[rows], np.zeros(len(rows), np.intp), saliency[rows], is_main[: len(rows)])
 
 
-def sample_labelled(images: ImageStream, limit: int) -> tuple[Array, Array]:
-    """About `limit` unit points with their true topics. Each image's topics get equal shares of its quota."""
-    drawn = list(images.map(functools.partial(_draw_labelled, max(1, limit // len(images)))))
-    return np.concatenate([points for points, _ in drawn]), np.concatenate([labels for _, labels in drawn])
+def sample_labelled(images: ImageStream) -> Examples:
+    """A bounded number of regions with their true topics. Each image's topics get equal shares of its quota."""
+    if not len(images):
+        return Examples(np.zeros((0, 0), np.float32), *np.zeros((2, 0), np.intp))
+    drawn = images.map(functools.partial(_draw_labelled, max(1, _MAX_LABELLED // len(images))))
+    points, labels = zip(*drawn, strict=True)
+    owners = np.repeat(np.arange(len(images)), [len(own) for own in labels])
+    return Examples(np.concatenate(points), np.concatenate(labels), owners)
 
 
 def _draw_labelled(limit: int, analysis: Analysis) -> tuple[Array, Array]:

@@ -16,9 +16,8 @@ _HALF_SHARE = 0.25  # a subject that is the backdrop in this share of its sighti
 
 
 class View(NamedTuple):
-    """Unit vectors of a frame: all of it (d,), what gets the most attention (d,), and unlike things beside (m, d)."""
+    """Unit vectors of a frame: what gets the most attention (d,), and unlike things beside (m, d)."""
 
-    scene: Array
     subject: Array
     backdrops: Array
 
@@ -35,7 +34,7 @@ def view_of(features: PatchFeatures) -> View:
     while alike.any() and len(chosen) < _N_BACKDROPS:
         chosen.append(int(alike.sum(axis=1).argmax()))
         alike &= ~alike[chosen[-1]]
-    return View(unit_rows(features.directions.sum(axis=0)), subject, beside[chosen].astype(np.float16))
+    return View(subject, beside[chosen].astype(np.float16))
 
 
 def scenery_probabilities(subjects: Array, distinct: Sequence[View]) -> Array:

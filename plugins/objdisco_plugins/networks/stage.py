@@ -63,6 +63,10 @@ class UsesNetworks(Component):
         """A name that leads to this parameter's `checkpoint`."""
         return at_revision(getattr(self, parameter), self.checkpoint(parameter).revision)
 
+    def networks_in_use(self) -> list[str]:
+        """The parameters whose weights are needed now. A stage may leave out those that only its fit needs."""
+        return self._named()
+
     def fit(self, images: ImageStream, context: FitContext) -> None:
         self.checkpoints_ = {}
         for parameter in self._named():
@@ -70,14 +74,14 @@ class UsesNetworks(Component):
             self.checkpoints_[parameter] = {"digest": found.digest, "revision": found.revision}
 
     def identity(self) -> str:
-        digests = (found.config_digest + found.digest for found in map(self.checkpoint, self._named()))
+        digests = (found.config_digest + found.digest for found in map(self.checkpoint, self.networks_in_use()))
         return " ".join([*digests, *self.hardware])
 
     def uses_gpu(self) -> bool:
         return self.hardware.device != "cpu"
 
     def forecast(self, workload: Workload) -> str | None:
-        downloads = (download_notice(self._pinned_name(parameter), self.weights_dir) for parameter in self._named())
+        downloads = (download_notice(name, self.weights_dir) for name in map(self._pinned_name, self.networks_in_use()))
         return "\n".join([*filter(None, downloads), *hardware_notices(self.precision, self.device)]) or None
 
     def local_files(self) -> Mapping[str, Sequence[Path]]:

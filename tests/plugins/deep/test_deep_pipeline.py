@@ -1,17 +1,20 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from known_runs import FAST, command, save, scene
-from objdisco import ObjdiscoError, Pipeline, box_iou, preset
+from objdisco import ObjdiscoError, Pipeline, Workload, box_iou, preset
 from objdisco.testing import awkward_images, toy_dataset
 from objdisco_plugins.common.kmeans import KMeans
 from objdisco_plugins.common.true_boxes import connected_parts
 from objdisco_plugins.datasets.msrc import Msrc
 from objdisco_plugins.deep.descriptor import Vit
 from objdisco_plugins.deep.features import VitPass
+from objdisco_plugins.deep.instances import Instances
+from objdisco_plugins.deep.ranking_weights import RANKING
 from objdisco_plugins.deep.spectral import Spectral
 from objdisco_plugins.deep.vit_cuts import VitCuts
 from objdisco_plugins.layout.points import Canny
@@ -28,6 +31,8 @@ def backbone(tmp_path_factory):
 
 def tiny(backbone, figure_backbone="same", **parts):
     detector = VitCuts(backbone, 96, figure_backbone=figure_backbone and backbone)
+    if "localizer" in parts:
+        parts["localizer"] = replace(parts["localizer"], backbone=backbone, n_patches=96)
     return preset("deep", **{"detector": detector, "descriptor": Vit(backbone, 96), "n_jobs": 1} | parts)
 
 
@@ -82,15 +87,50 @@ def test_other_weights_under_the_same_name_are_refused(tmp_path):
 def test_degenerate_collections_can_be_fitted(backbone, images, n_topics):
     pipeline = tiny(backbone, model=Spectral(n_topics)).fit(images)
     assert pipeline.topic_set.things
-    assert n_topics in (None, len(pipeline.topic_set))
+    assert n_topics in (None, len(set(pipeline.topic_set.names) - {"other"}))
     assert len(pipeline.predict(images)) == len(images)
 
 
 @pytest.mark.parametrize(
-    "parts", [{"figure_backbone": None}, {"detector": Canny(n_points=60)}, {"model": Lda(3), "quantizer": KMeans(32)}]
+    "parts",
+    [
+        {"figure_backbone": None},
+        {
+            "detector": Canny(n_points=60),
+            "model": Spectral(needs_saliency=False),
+            "localizer": Instances(needs_saliency=False),
+        },
+        {"model": Lda(3), "quantizer": KMeans(32)},
+    ],
 )
 def test_other_parts_fit_in(backbone, parts):
     assert any(prediction.detections for prediction in predictions(tiny(backbone, **parts).fit(TOYS.train[:9])))
+
+
+def test_a_detector_without_saliency_is_refused_unless_that_is_allowed(backbone):
+    with pytest.raises(ObjdiscoError, match="needs saliency"):
+        tiny(backbone, detector=Canny(n_points=60)).fit(TOYS)
+
+
+def test_only_the_fit_needs_the_second_backbone(backbone, tmp_path):
+    detector = VitCuts(backbone, 96, figure_backbone=str(write_tiny_vit(tmp_path, seed=1)))
+    pipeline = tiny(backbone, detector=detector).fit(TOYS.train[:6])
+    (tmp_path / "model.safetensors").unlink()
+    assert any(prediction.detections for prediction in predictions(pipeline))
+
+
+def test_a_saved_model_keeps_its_own_ranking_weights(backbone, tmp_path, monkeypatch):
+    pipeline = tiny(backbone).fit(TOYS.train[:6])
+    pipeline.save(tmp_path / "model")
+    expected = predictions(pipeline)
+    monkeypatch.setitem(RANKING, "bias", RANKING["bias"] - 1)
+    assert predictions(Pipeline.load(tmp_path / "model", n_jobs=1)) == expected
+    assert predictions(tiny(backbone).fit(TOYS.train[:6])) != expected
+
+
+def test_a_limit_on_objects_is_announced_and_there_is_none_by_default(backbone):
+    assert Instances(backbone).max_objects is None
+    assert "at most 3 objects" in Instances(backbone, max_objects=3).forecast(Workload(1, 1, False))
 
 
 def test_tokencut_gives_one_box_in_the_frame_of_the_unpadded_image(backbone):
@@ -113,6 +153,9 @@ def test_real_weights_group_and_find_real_objects(real_data):
             size = (result.prediction.width, result.prediction.height) * 2
             true = connected_parts(result.truth.class_map((name,)) == 0)[1] * size
             overlaps.append(box_iou(result.prediction.boxes[:1], true).max())
-    assert sorted(topic for found in topics for topic in found) == pipeline.topic_set.things  # none is shared
-    assert len(pipeline.topic_set.things) <= 5
+    assert sorted(topic for found in topics for topic in found) == pipeline.topic_set.things[:-1]  # none is shared
+    assert len(pipeline.topic_set.things) == len(rows) + 1
     assert np.mean(np.array(overlaps) >= 0.5) >= 0.85
+
+    birds = [sample for sample in everything if sample.source.name.startswith("12_")][:4]
+    assert {pipeline.topic_set.names[result.prediction.topic] for result in pipeline.predict(birds)} == {"other"}

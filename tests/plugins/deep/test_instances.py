@@ -6,8 +6,9 @@ from objdisco_plugins.deep.box_network import fit_box_network, iou_gradients, pr
 from objdisco_plugins.deep.box_votes import count_votes, vote_targets
 from objdisco_plugins.deep.edge_snapping import EdgeSnapper
 from objdisco_plugins.deep.features import PatchFeatures
-from objdisco_plugins.deep.patch_parts import cut_object
+from objdisco_plugins.deep.patch_parts import cut_object, inner_side
 from objdisco_plugins.deep.proposals import ranked_proposals
+from objdisco_plugins.deep.ranking_weights import RANKING
 
 GRID = 10, 16
 BOXES = np.array([[1, 2, 7, 8], [7, 2, 13, 8]]) / (GRID[::-1] * 2)
@@ -40,13 +41,21 @@ def test_tokencut_takes_the_connected_part_of_the_smaller_side():
     np.testing.assert_array_equal(cut_object(keys), kinds == 1)
 
 
+def test_the_figure_is_the_inner_side_even_if_it_fills_most_of_the_frame():
+    kinds = np.zeros(GRID, int)
+    kinds[1:, 2:14] = 1
+    keys = np.eye(4)[kinds] + np.random.default_rng(0).normal(0, 0.02, (*GRID, 4))
+    np.testing.assert_array_equal(cut_object(keys), kinds == 0)
+    np.testing.assert_array_equal(inner_side(keys), kinds.ravel() == 1)
+
+
 @pytest.mark.parametrize("n_objects", [1, 2])
 def test_a_segment_is_split_only_if_its_halves_keep_to_themselves(n_objects):
     halves, responses = touching_pair()
     owners = halves.clip(max=n_objects)
     soup = Segments.from_partitions(np.arange(owners.size).reshape(GRID), [halves.clip(max=1)] * 3)
     soup.saliency = responses[:, 0]
-    found = [item.patches.tolist() for item in ranked_proposals(soup, twins_features(owners), responses)]
+    found = [item.patches.tolist() for item in ranked_proposals(soup, twins_features(owners), responses, RANKING)]
     assert sorted(found) == sorted((owners == k + 1).tolist() for k in range(n_objects))
 
 
@@ -54,7 +63,7 @@ def test_without_segments_the_candidates_come_from_the_responses():
     owners, _ = touching_pair()
     points = Discs(GRID, np.ones((1, 2)), np.ones(1))
     responses = np.column_stack([np.zeros(owners.size), owners == 2])
-    (found,) = ranked_proposals(points, twins_features(owners), responses)
+    (found,) = ranked_proposals(points, twins_features(owners), responses, RANKING)
     assert found.column == 1
     np.testing.assert_array_equal(found.patches, owners == 2)
 

@@ -1,0 +1,120 @@
+"""Learning box votes from labels, and calibrating their scores on labels that were held out."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from objdisco import Analysis, Array, ImageContext, ImageStream, burst_groups
+from objdisco_plugins.common.judged import Judged
+from objdisco_plugins.common.true_boxes import true_boxes
+from objdisco_plugins.deep.box_network import fit_box_network, predict_distances
+from objdisco_plugins.deep.box_votes import count_votes, vote_inputs, vote_targets
+from objdisco_plugins.deep.classifier import Classifier
+from objdisco_plugins.deep.features import PatchFeatures
+from objdisco_plugins.deep.proposals import Found
+from objdisco_plugins.deep.region_sample import sample_labelled
+from objdisco_plugins.numerics.calibration import fit_calibration
+
+FeaturesOf = Callable[[ImageContext], PatchFeatures]
+
+_MAX_PATCHES = 100_000
+_N_FOLDS = 4
+_ENOUGH_RIGHT = 200  # held-out boxes; more folds would add time and little else
+
+
+class Votes(NamedTuple):
+    """Patches of true objects: their (n, c) inputs, (n, 4) distances to the box's sides, and (n,) weights."""
+
+    inputs: Array
+    distances: Array
+    weights: Array
+
+
+def patch_topics(analysis: Analysis, region_topics: Array, grid: tuple[int, int]) -> Array:
+    """(n, named topics): the mean probabilities of the regions that hold each patch."""
+    n_named = len(analysis.topic_set.names)
+    return analysis.regions.paint(region_topics[:, :n_named], grid).reshape(-1, n_named)
+
+
+def voted_boxes(network: Sequence[Array], features: PatchFeatures, responses: Array) -> list[Found]:
+    """Best first, from the (n, k) `responses` of the object topics. The scores only rank."""
+    if not responses.any():
+        return []
+    distances = predict_distances(network, vote_inputs(features, responses))
+    return sorted(count_votes(features.grid, responses, distances), key=lambda found: -found.score)
+
+
+def draw_votes(images: ImageStream, features_of: FeaturesOf) -> list[Votes | None]:
+    """A bounded sample for each image, or None if it shows no object."""
+    return list(images.map(functools.partial(_draw_votes, features_of, max(1, _MAX_PATCHES // len(images)))))
+
+
+def learn_votes(votes: Sequence[Votes | None], rng: np.random.Generator) -> list[Array]:
+    """The box network, which is empty if there is nothing to learn from."""
+    if not (drawn := [own for own in votes if own is not None]):
+        return []
+    inputs, distances, weights = map(np.concatenate, zip(*drawn, strict=True))
+    return fit_box_network(inputs, distances, weights, rng)
+
+
+def held_out_calibration(
+    images: ImageStream, votes: Sequence[Votes | None], features_of: FeaturesOf, rng: np.random.Generator
+) -> Array | None:
+    """For `calibrated`, or None if too few images have all their objects labelled. A burst stays in one fold.
+
+    For each fold, the classes and the votes are learned again from the other images. The classes are always
+    learned as `spectral` learns them, because the fitted model has seen the fold.
+    """
+    complete = np.flatnonzero(list(images.map(_is_complete)))
+    if not len(complete):
+        return None
+    bursts = burst_groups([analysis.image.ref.source for analysis in images])
+    folds = np.full(bursts.max() + 1, -1)
+    judged_bursts = np.unique(bursts[complete])
+    folds[judged_bursts] = np.arange(len(judged_bursts)) % _N_FOLDS
+    scores, are_right = np.zeros(0), np.zeros(0, bool)
+    for fold in range(folds.max() + 1):
+        is_held_out = folds[bursts] == fold
+        others = np.flatnonzero(~is_held_out).tolist()
+        if are_right.sum() >= _ENOUGH_RIGHT or not (network := learn_votes([votes[i] for i in others], rng)):
+            continue
+        if not len((examples := sample_labelled(images.subset(others))).labels):
+            continue
+        judge = functools.partial(_judge, features_of, Classifier.taught(examples, images[0].topic_set), network)
+        own_scores, own_are_right = zip(*images.subset(complete[is_held_out[complete]]).map(judge), strict=True)
+        scores, are_right = np.concatenate([scores, *own_scores]), np.concatenate([are_right, *own_are_right])
+    return fit_calibration(scores, are_right) if len(scores) else None
+
+
+def _is_complete(analysis: Analysis) -> bool:
+    """A label for the whole image says nothing of its boxes."""
+    truth = analysis.truth
+    return not truth.partial and (truth.objects is not None or truth.mask is not None)
+
+
+def _draw_votes(features_of: FeaturesOf, limit: int, analysis: Analysis) -> Votes | None:
+    topic_set = analysis.topic_set
+    objects = true_boxes(analysis, tuple(topic_set.names[topic] for topic in topic_set.things))
+    if objects is None or not len(objects[0]):
+        return None
+    features = features_of(analysis.image)
+    responses = patch_topics(analysis, analysis.topics.regions, features.grid)[:, topic_set.things]
+    distances, weights = vote_targets(features.grid, responses, *objects)
+    if not len(owned := np.flatnonzero(weights)):
+        return None
+    rows = analysis.image.rng("votes").permutation(owned)[:limit]
+    inputs = vote_inputs(features, responses)[rows].astype(np.float16)
+    return Votes(inputs, distances[rows], weights[rows] * len(owned) / len(rows))
+
+
+def _judge(
+    features_of: FeaturesOf, classifier: Classifier, network: Sequence[Array], analysis: Analysis
+) -> tuple[Array, Array]:
+    """The scores of the image's boxes, and whether each is right."""
+    features, things = features_of(analysis.image), np.array(analysis.topic_set.things)
+    responses = patch_topics(analysis, classifier.probabilities(analysis.descriptors), features.grid)[:, things]
+    found = voted_boxes(network, features, responses)
+    topics, boxes = things[[item.column for item in found]], np.array([item.box for item in found]).reshape(-1, 4)
+    return np.array([item.score for item in found]), Judged.of(analysis, topics, boxes).are_right(np.arange(len(found)))
