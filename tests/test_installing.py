@@ -49,11 +49,9 @@ def test_the_wheel_runs_the_demo(python, tmp_path):
     assert (tmp_path / "runs/mlflow.db").exists()
 
 
-def test_deep_without_its_extra_says_what_to_install(python, tmp_path):
-    done = objdisco("pipeline=deep", "data.n_images=6", "observers=[]", cwd=tmp_path, python=python, check=False)
-    assert done.returncode == 1
-    assert '[deep]"' in done.stderr
-    assert "Traceback" not in done.stderr
+def test_deep_needs_no_extra(python, tmp_path):
+    objdisco("pipeline=deep", "data.n_images=4", "observers=[]", "out=run", cwd=tmp_path, python=python)
+    assert json.loads((tmp_path / "run/predictions.json").read_bytes())["annotations"]
 
 
 def test_the_example_plugin_is_selected_swept_saved_and_reloaded(python, tmp_path):

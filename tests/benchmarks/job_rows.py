@@ -53,15 +53,6 @@ def soup_rows(data, work):
     yield Row.of("`soup` job, MSRC, per image", "33 Felzenszwalb runs", 10, ours, theirs, quality)
 
 
-def deep_rows(data, work):
-    images = "data=voc", f"data.root='{data / 'voc2007'}'", "data.train=corloc", "data.test=corloc"
-    compile_kernels(work, "pipeline=deep", "data.n_images=24")  # and fetches the weights
-    compile_kernels(work, "pipeline=tokencut", "data.n_images=4")
-    (ours, found), (theirs, baseline) = (cold_job(work, f"pipeline={name}", *images) for name in ("deep", "tokencut"))
-    quality = f"CorLoc {found['corloc']:.3f} / {baseline['corloc']:.3f}"
-    yield Row.of("`deep` job, `corloc` list", "TokenCut", 2, ours, theirs, quality)
-
-
 def overhead_rows(data, work):
     """What tracking, figures and the report add to ten new images, in wall-clock time on two idle cores."""
     (folder := work / "overhead/images").mkdir(parents=True)

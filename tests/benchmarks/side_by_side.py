@@ -9,6 +9,7 @@ import time
 import traceback
 from pathlib import Path
 
+import deep_rows
 import job_rows
 import step_rows
 from measuring import Row
@@ -23,7 +24,8 @@ ROWS = {model: functools.partial(topic_rows, model) for model in PEERS} | {
     "numerics": numerics_rows,
     "layout": job_rows.layout_rows,
     "soup": job_rows.soup_rows,
-    "deep": job_rows.deep_rows,
+    "networks": deep_rows.network_rows,
+    "deep": deep_rows.deep_rows,
     "overhead": job_rows.overhead_rows,
     "workers": job_rows.worker_rows,
 }

@@ -30,7 +30,7 @@ READERS = {
 def bundle_of(kind, name):
     cls, hook = REGISTRY.get(kind, name), KINDS[kind][0]
     (module,) = (plugin.module for plugin in REGISTRY.plugins if cls in getattr(plugin.module, hook, list)())
-    return module.__name__.rpartition(".")[2]
+    return module.__name__.split(".")[-2]
 
 
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in KINDS for name in REGISTRY.names(kind)])
@@ -50,8 +50,8 @@ def test_contract(kind, name, tmp_path, request):
         )
     elif bundle == "deep" and kind != "evaluator":
         write_tiny_vit(tmp_path)
-        tiny = {key: str(tmp_path) for key in ("backbone", "figure_backbone")}
-        parts = preset("deep", detector=VitCuts(**tiny), descriptor=Vit(backbone=str(tmp_path))).stages
+        tiny = {key: str(tmp_path) for key in ("backbone", "figure_backbone")} | {"n_patches": 48}
+        parts = preset("deep", detector=VitCuts(**tiny), descriptor=Vit(str(tmp_path), 48)).stages
         component = cls(**{key: value for key, value in tiny.items() if hasattr(cls, key)})
         check_component(component, "deep", **{key: part for key, part in parts.items() if key != kind})
     else:

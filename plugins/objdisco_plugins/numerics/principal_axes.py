@@ -1,7 +1,5 @@
 """Principal component analysis of a sample."""
 
-import numpy as np
-
 from objdisco import Array
 
 _MAX_ROWS = 10_000

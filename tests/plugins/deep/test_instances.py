@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from objdisco import Discs, ImageContext, Segments, box_iou, resize_labels
 from objdisco_plugins.deep.box_network import fit_box_network, iou_gradients, predict_distances
@@ -81,7 +82,8 @@ def test_true_votes_give_back_the_boxes_of_touching_objects():
 def test_the_box_network_learns_the_distances():
     rng = np.random.default_rng(0)
     inputs = rng.uniform(-1, 1, (1500, 4))
-    layers = fit_box_network(inputs[:1400], np.exp(inputs[:1400] + 1), np.ones(1400), rng)
+    with threadpool_limits(1):  # as in the pipeline
+        layers = fit_box_network(inputs[:1400], np.exp(inputs[:1400] + 1), np.ones(1400), rng)
     found, true = (
         sides * (-1, -1, 1, 1) for sides in (predict_distances(layers, inputs[1400:]), np.exp(inputs[1400:] + 1))
     )
