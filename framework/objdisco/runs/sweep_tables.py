@@ -85,7 +85,8 @@ def _score(sweep: Sweep, row: Row, metric: str, style: _Style) -> str:
     decimals = 3 if max(map(abs, means)) < 10 else 1
     best = min(means) if metric in sweep.lower_is_better else max(means)
     text = _rounded(summary, decimals, style)
-    return style.bold.format(text) if len(means) > 1 and round(summary[0], decimals) == round(best, decimals) else text
+    is_best = round(summary[0], decimals) == round(best, decimals)
+    return style.bold.format(text) if is_best and len({round(mean, decimals) for mean in means}) > 1 else text
 
 
 def _rounded(summary: tuple[float, float | None] | None, decimals: int, style: _Style) -> str:

@@ -15,11 +15,12 @@ class ClassAgnostic(Evaluator):
     """All boxes against all true boxes at an IoU of 0.5: `ap50` and `recall`. Difficult objects are ignored.
 
     `kept_precision`, `kept_recall` and `false_boxes_per_empty_image` count the boxes that reach `min_score`.
-    Images with partial labels count in the two recalls only.
+    Images with partial labels count in the two recalls only. If there are no others, `partial_recall` repeats
+    `kept_recall`, so that the summary has a figure to show.
     """
 
     name = "class_agnostic"
-    headline = ("ap50",)
+    headline = ("ap50", "partial_recall")
     lower_is_better = ("false_boxes_per_empty_image",)
     scores_partial = True
 
@@ -55,7 +56,7 @@ class ClassAgnostic(Evaluator):
         if self._n_labelled:
             metrics |= {"recall": self._n_found / self._n_labelled, "kept_recall": self._n_kept / self._n_labelled}
         if not self._n_positives:
-            return metrics
+            return metrics | ({"partial_recall": metrics["kept_recall"]} if self._n_labelled else {})
         scores, outcomes = self._ranked()
         n_right, n_wrong = (int((outcomes[scores >= self.min_score] == kind).sum()) for kind in (TRUE, FALSE))
         if n_right + n_wrong:

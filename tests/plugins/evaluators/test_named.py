@@ -119,7 +119,7 @@ def test_partial_labels_make_no_false_positives_and_no_precision(evaluator, name
     partial = truth("cat", partial=True), [(0, 0.9, box(place)) for place in (3, 2, 1, 0)]
     assert evaluate(evaluator(), [partial, (truth("cat"), [(0, 0.6, box(0))])], names)[key] == pytest.approx(1)
     alone = evaluate(evaluator(), [partial], names)
-    assert alone in ("images in which every object has a box", {"recall": 1, "kept_recall": 1})
+    assert alone in ("images in which every object has a box", {"recall": 1, "kept_recall": 1, "partial_recall": 1})
 
 
 @pytest.mark.parametrize(("evaluator", "names", "key"), BOX_METRICS)
