@@ -26,5 +26,5 @@ bench: .venv/.bench ## needs OBJDISCO_DATA
 	touch $@
 
 .venv/.dev .venv/.bench: .venv/.%: pyproject.toml | .venv/pyvenv.cfg
-	$(BIN)/python -m pip install --quiet --editable ".[$*,deep,dask]"
+	$(BIN)/python -m pip install --quiet --editable ".[$*,dask]"
 	touch $@

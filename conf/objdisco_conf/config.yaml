@@ -9,7 +9,7 @@ defaults:
   - _self_
   - listed_components
   # Presets choose components and fill `tuned`, so they come after the component groups.
-  - pipeline: layout
+  - pipeline: objects
   - data: demo # after the pipeline, since a reader may name its own default
   - experiment: null
   - sweep: null

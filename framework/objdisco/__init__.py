@@ -89,6 +89,7 @@ from objdisco.stages import (
 from objdisco.storage import corrections_format
 from objdisco.storage.corrections import Corrections, Decisions
 from objdisco.storage.corrections_guesses import Guesses
+from objdisco.storage.models import restore_model, revise_model
 from objdisco.storage.prediction_reader import PredictedImage
 from objdisco.storage.run_folder import RunFolder
 from objdisco.storage.tracking_store import HEADLINE_TAG, LocalStore, mlflow_environment
@@ -211,6 +212,8 @@ __all__ = [
     "read_header",
     "resize_labels",
     "resize_smooth",
+    "restore_model",
+    "revise_model",
     "seeded_rng",
     "source_digest",
     "source_of",

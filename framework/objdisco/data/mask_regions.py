@@ -64,6 +64,10 @@ class Masks(Regions):
         """One region's int8 image."""
         return self.levels[self._offsets[index] : self._offsets[index + 1]].reshape(self.shapes[index])
 
+    def subset(self, rows: Array) -> Masks:
+        """These regions, without the details."""
+        return Masks.from_crops(self.frame, self.boxes[rows], self.windows[rows], [self.crop(row) for row in rows])
+
     def window_mask(self, index: int, shape: tuple[int, int]) -> tuple[Array, tuple[int, int]]:
         """One region on an (h, w) grid: a bool mask of its window, and that window's top left x, y."""
         (left, top, right, bottom) = self._spans(shape)[index].tolist()

@@ -154,6 +154,10 @@ class Analysis:
 
         return self._run("localizer", self._chain.localizer, outline, boxes) if len(boxes) else []
 
+    def unloaded(self) -> Analysis:
+        """The same image with nothing in memory yet. Many of these can be kept."""
+        return self._chain.analysis(self.image.ref, self._truth)
+
     def is_cached(self, kind: str) -> bool:
         """Whether the result of the stage of this kind is in the cache."""
         return self._chain.cache.has(kind, self._key(kind))

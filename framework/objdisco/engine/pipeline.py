@@ -158,13 +158,15 @@ class Pipeline:
         write_model(self._current_model(), Path(folder))
 
     @staticmethod
-    def load(folder: Path | str, *, plugins: Sequence[Path | str] = (), **settings: Any) -> Pipeline:
-        """Open a saved pipeline. `plugins` are local `.py` files.
+    def load(
+        folder: Path | str, *, plugins: Sequence[Path | str] = (), as_fitted: bool = False, **settings: Any
+    ) -> Pipeline:
+        """Open a saved pipeline. `plugins` are local `.py` files. `as_fitted` leaves out what a review taught it.
 
         `settings` are `n_jobs`, `cache_dir`, `device`, `precision`, `weights_dir`, or one stage's, as in
         `**{"descriptor.backbone": folder}`.
         """
-        return load_pipeline(Path(folder), Registry(plugins), **settings)
+        return load_pipeline(Path(folder), Registry(plugins), as_fitted, **settings)
 
     def training_samples(self, dataset: Dataset) -> tuple[Sample, ...]:
         """The images that `fit` reads."""
@@ -269,12 +271,12 @@ def check_needs(stages: Mapping[str, PipelineStage], registry: Registry | None =
         given.update(stages[kind].gives)
 
 
-def load_pipeline(folder: Path, registry: Registry, **settings: Any) -> Pipeline:
+def load_pipeline(folder: Path, registry: Registry, as_fitted: bool = False, **settings: Any) -> Pipeline:
     """The saved pipeline in `folder`, with its components taken from `registry`."""
     arguments = {key: value for key, value in settings.items() if not is_setting(key)}
     for key in arguments.keys() - (valid := {"n_jobs", "cache_dir", "dask_address", "events"}):
         raise unknown("setting", key, [*valid, *RUNTIME_KEYS])
-    model = read_model(folder, registry)
+    model = read_model(folder, registry, as_fitted)
     stages = with_settings(model.stages, {key: value for key, value in settings.items() if is_setting(key)})
     arguments.update(stages)
     pipeline = Pipeline(**arguments, seed=model.seed)

@@ -98,6 +98,7 @@ def _plan(run: Run, registry: Registry, events: Events) -> _Plan:
     dataset = reader.load()
 
     # The config that is kept says what really ran, and means the same from any folder.
+    config["cache_dir"] = str(settings.cache_folder.absolute())
     config.update(seed=pipeline.seed, supervised=pipeline.supervised, **dict.fromkeys(STAGE_KINDS))
     for kind, stage in pipeline.stages.items():
         config[kind] = {"name": stage.name, **parameters_of(stage)}

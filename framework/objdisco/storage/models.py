@@ -26,6 +26,7 @@ from objdisco.stages import STAGE_KINDS, PipelineStage
 FORMAT_VERSION = 2
 """Version 1 always had a quantizer, saved run-time parameters, and did not hold the user's labels."""
 MANIFEST = "pipeline.json"
+_FITTED_MANIFEST = "pipeline.fitted.json"  # kept once a model has been revised
 _TAUGHT = "taught.json"
 _OPTIONAL_STAGES = {"labeller", "quantizer"}
 
@@ -93,7 +94,7 @@ def copy_model(source: Path, folder: Path) -> None:
     manifest = _read_manifest(source)
     names = {MANIFEST, *([_TAUGHT] if manifest.taught_digest else [])}
     for kind, saved in manifest.stages.items():
-        names.add(f"{kind}.safetensors")
+        names.add(_state_file(source, kind, saved).name)
         names.update(
             f"{saved.parameters[key]}/{Path(name).name}" for key, files in saved.files.items() for name in files
         )
@@ -125,9 +126,46 @@ def write_model(model: SavedModel, folder: Path) -> None:
         _write_manifest(manifest, staging)
 
 
-def read_model(folder: Path, registry: Registry) -> SavedModel:
+def revise_model(folder: Path, stages: Sequence[PipelineStage], topics: TopicSet) -> None:
+    """Give some of a saved model's stages another fitted state, and the model these topics.
+
+    The model as it was fitted stays in the folder. The change is one rename, so a kill leaves one or the other.
+    """
+    if not (folder / _FITTED_MANIFEST).is_file():
+        write_whole(folder / _FITTED_MANIFEST, (folder / MANIFEST).read_bytes())
+    manifest = _read_manifest(folder, as_fitted=True)
+    for stage in stages:
+        state, saved = codec.dumps(saved_state(stage)), manifest.stages[stage.kind]
+        if digest(state) != saved.state_digest:
+            saved.state_digest = digest(state)
+            write_whole(folder / f"{stage.kind}.{saved.state_digest}.safetensors", state)
+    manifest.topics = topics
+    manifest.model_id = _model_id(manifest)
+    _adopt_manifest(manifest, folder)
+
+
+def restore_model(folder: Path, names: tuple[str, ...]) -> None:
+    """Undo every revision of a saved model, and give its topics these names."""
+    manifest = _read_manifest(folder, as_fitted=True)
+    manifest.topics = dataclasses.replace(manifest.topics, names=names)
+    _adopt_manifest(manifest, folder)
+
+
+def _adopt_manifest(manifest: _Manifest, folder: Path) -> None:
+    _write_manifest(manifest, folder)
+    for kind, saved in manifest.stages.items():
+        for path in set(folder.glob(f"{kind}.*.safetensors")) - {_state_file(folder, kind, saved)}:
+            path.unlink()
+
+
+def _state_file(folder: Path, kind: str, saved: _SavedStage) -> Path:
+    revised = folder / f"{kind}.{Path(saved.state_digest).name}.safetensors"
+    return revised if revised.is_file() else folder / f"{kind}.safetensors"
+
+
+def read_model(folder: Path, registry: Registry, as_fitted: bool = False) -> SavedModel:
     """Components are looked up among the registered ones: nothing that the files name is imported."""
-    manifest = _read_manifest(folder)
+    manifest = _read_manifest(folder, as_fitted)
     stages = {}
     for kind, saved in manifest.stages.items():
         if saved.name not in registry.names(kind):
@@ -136,7 +174,7 @@ def read_model(folder: Path, registry: Registry) -> SavedModel:
                 f"Install that plugin, or name its file in plugins=[...].{registry.failure_hint()}"
             )
         cls = registry.get(kind, saved.name)
-        stored = codec.loads(_checked_bytes(folder / f"{kind}.safetensors", saved.state_digest))
+        stored = codec.loads(_checked_bytes(_state_file(folder, kind, saved), saved.state_digest))
         state = {key: value for key, value in stored.items() if key[-1] == "_"}
         folders = {key: _checked_folder(folder, saved.parameters[key], names) for key, names in saved.files.items()}
         runtime = parameters_with(cls, Role.RUNTIME)
@@ -205,8 +243,8 @@ def _model_id(manifest: _Manifest) -> str:
     )
 
 
-def _read_manifest(folder: Path) -> _Manifest:
-    path = folder / MANIFEST
+def _read_manifest(folder: Path, as_fitted: bool = False) -> _Manifest:
+    path = folder / (_FITTED_MANIFEST if as_fitted and (folder / _FITTED_MANIFEST).is_file() else MANIFEST)
     if not path.is_file():
         raise ObjdiscoError(f"'{folder}' is not a saved model: it has no {MANIFEST}. Give a run's model folder.")
     try:

@@ -225,7 +225,7 @@ def _users_work(folder: RunFolder) -> list[str]:
         work.append("exports")
     if (folder.model / MANIFEST).is_file():
         topics = saved_topics(folder.model)
-        if topics.names != TopicSet.numbered(topics.is_thing).names:
+        if set(topics.names) - {*TopicSet.numbered(topics.is_thing).names, "other", "background"}:
             work.append("the topics' names")
     return work
 
