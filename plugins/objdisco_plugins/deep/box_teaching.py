@@ -10,12 +10,12 @@ from objdisco import Analysis, Array, ImageContext, ImageStream, burst_groups
 from objdisco_plugins.common.judged import Judged
 from objdisco_plugins.common.true_boxes import true_boxes
 from objdisco_plugins.deep.box_network import fit_box_network, predict_distances
-from objdisco_plugins.deep.box_votes import count_votes, vote_inputs, vote_targets
+from objdisco_plugins.deep.box_votes import count_votes, vote_cues, vote_inputs, vote_targets
 from objdisco_plugins.deep.classifier import Classifier
 from objdisco_plugins.deep.features import PatchFeatures
 from objdisco_plugins.deep.proposals import Found
 from objdisco_plugins.deep.region_sample import sample_labelled
-from objdisco_plugins.numerics.calibration import fit_calibration
+from objdisco_plugins.numerics.calibration import calibrated, fit_calibration
 
 FeaturesOf = Callable[[ImageContext], PatchFeatures]
 
@@ -46,6 +46,12 @@ def voted_boxes(network: Sequence[Array], features: PatchFeatures, responses: Ar
     return sorted(count_votes(features.grid, responses, distances), key=lambda found: -found.score)
 
 
+def with_calibrated_scores(found: Sequence[Found], responses: Array, calibration: Array) -> list[Found]:
+    """The result of `voted_boxes`, ranked again by each box's probability of being right."""
+    scores = calibrated(np.array([item.score for item in found]), calibration, vote_cues(found, responses))
+    return [found[index]._replace(score=float(scores[index])) for index in np.argsort(-scores, kind="stable").tolist()]
+
+
 def draw_votes(images: ImageStream, features_of: FeaturesOf) -> list[Votes | None]:
     """A bounded sample for each image, or None if it shows no object."""
     return list(images.map(functools.partial(_draw_votes, features_of, max(1, _MAX_PATCHES // len(images)))))
@@ -62,10 +68,10 @@ def learn_votes(votes: Sequence[Votes | None], rng: np.random.Generator) -> list
 def held_out_calibration(
     images: ImageStream, votes: Sequence[Votes | None], features_of: FeaturesOf, rng: np.random.Generator
 ) -> Array | None:
-    """For `calibrated`, or None if too few images have all their objects labelled. A burst stays in one fold.
+    """For `with_calibrated_scores`, or None if too few images have all their objects labelled.
 
     For each fold, the classes and the votes are learned again from the other images. The classes are always
-    learned as `spectral` learns them, because the fitted model has seen the fold.
+    learned as `spectral` learns them, because the fitted model has seen the fold. A burst stays in one fold.
     """
     complete = np.flatnonzero(list(images.map(_is_complete)))
     if not len(complete):
@@ -74,18 +80,20 @@ def held_out_calibration(
     folds = np.full(bursts.max() + 1, -1)
     judged_bursts = np.unique(bursts[complete])
     folds[judged_bursts] = np.arange(len(judged_bursts)) % _N_FOLDS
-    scores, are_right = np.zeros(0), np.zeros(0, bool)
+    outcomes: list[tuple[Array, Array, Array]] = []
     for fold in range(folds.max() + 1):
         is_held_out = folds[bursts] == fold
         others = np.flatnonzero(~is_held_out).tolist()
-        if are_right.sum() >= _ENOUGH_RIGHT or not (network := learn_votes([votes[i] for i in others], rng)):
-            continue
-        if not len((examples := sample_labelled(images.subset(others))).labels):
+        network, examples = learn_votes([votes[i] for i in others], rng), sample_labelled(images.subset(others))
+        if not network or not len(examples.labels):
             continue
         judge = functools.partial(_judge, features_of, Classifier.taught(examples, images[0].topic_set), network)
-        own_scores, own_are_right = zip(*images.subset(complete[is_held_out[complete]]).map(judge), strict=True)
-        scores, are_right = np.concatenate([scores, *own_scores]), np.concatenate([are_right, *own_are_right])
-    return fit_calibration(scores, are_right) if len(scores) else None
+        outcomes += images.subset(complete[is_held_out[complete]]).map(judge)
+        if sum(are_right.sum() for _, are_right, _ in outcomes) >= _ENOUGH_RIGHT:
+            break
+    if not any(len(scores) for scores, _, _ in outcomes):
+        return None
+    return fit_calibration(*map(np.concatenate, zip(*outcomes, strict=True)))
 
 
 def _is_complete(analysis: Analysis) -> bool:
@@ -111,10 +119,11 @@ def _draw_votes(features_of: FeaturesOf, limit: int, analysis: Analysis) -> Vote
 
 def _judge(
     features_of: FeaturesOf, classifier: Classifier, network: Sequence[Array], analysis: Analysis
-) -> tuple[Array, Array]:
-    """The scores of the image's boxes, and whether each is right."""
+) -> tuple[Array, Array, Array]:
+    """The scores of the image's boxes, whether each is right, and their cues."""
     features, things = features_of(analysis.image), np.array(analysis.topic_set.things)
     responses = patch_topics(analysis, classifier.probabilities(analysis.descriptors), features.grid)[:, things]
     found = voted_boxes(network, features, responses)
     topics, boxes = things[[item.column for item in found]], np.array([item.box for item in found]).reshape(-1, 4)
-    return np.array([item.score for item in found]), Judged.of(analysis, topics, boxes).are_right(np.arange(len(found)))
+    are_right = Judged.of(analysis, topics, boxes).are_right(np.arange(len(found)))
+    return np.array([item.score for item in found]), are_right, vote_cues(found, responses)

@@ -1,6 +1,6 @@
 """With labels: each patch of an object votes for the object's box, which separates objects that touch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -68,6 +68,24 @@ def count_votes(grid: tuple[int, int], responses: Array, distances: Array) -> It
             patches = np.zeros(len(response), bool)
             patches[voters] = agreement[index] & (strength >= 0.5 * strength[index])
             yield Found(column, float(1 - 1 / (1 + (merit[index] / _EVEN_MERIT) ** 2)), patches, boxes[index] / size)
+
+
+def vote_cues(found: Sequence[Found], responses: Array) -> Array:
+    """(m, 4) for boxes that are ordered best first: what, beside its score, says whether a box is right.
+
+    They are its area, the number of its voters and their response, and its overlap with a better box of any class.
+    """
+    boxes = np.array([item.box for item in found]).reshape(-1, 4)
+    n_voters = np.array([item.patches.sum() for item in found])
+    strength = np.array([responses[item.patches, item.column].sum() for item in found]) / n_voters.clip(min=1)
+    return np.column_stack(
+        [
+            np.log1p(_areas(boxes) * len(responses)) - 2,
+            np.log1p(n_voters) - 1.5,
+            np.log(strength + 1e-3) + 1,
+            2 * np.tril(box_iou(boxes, boxes), -1).max(axis=1, initial=0),
+        ]
+    )
 
 
 def _centres(grid: tuple[int, int]) -> Array:

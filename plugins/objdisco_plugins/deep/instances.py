@@ -20,12 +20,18 @@ from objdisco import (
     fitted,
 )
 from objdisco_plugins.common.true_boxes import box_masks
-from objdisco_plugins.deep.box_teaching import draw_votes, held_out_calibration, learn_votes, patch_topics, voted_boxes
+from objdisco_plugins.deep.box_teaching import (
+    draw_votes,
+    held_out_calibration,
+    learn_votes,
+    patch_topics,
+    voted_boxes,
+    with_calibrated_scores,
+)
 from objdisco_plugins.deep.edge_snapping import EdgeSnapper
 from objdisco_plugins.deep.features import PatchFeatures, UsesBackbone
 from objdisco_plugins.deep.proposals import Found, ranked_proposals
 from objdisco_plugins.deep.ranking_weights import RANKING
-from objdisco_plugins.numerics.calibration import calibrated
 
 _MAX_IMAGES = 3000
 _MIN_SCORE = 0.01
@@ -110,10 +116,7 @@ class Instances(UsesBackbone, Localizer):
         if not self.box_network_:
             return ranked_proposals(analysis.regions, features, responses, self.ranking_)
         found = voted_boxes(self.box_network_, features, responses)
-        if self.calibration_ is None:
-            return found
-        scores = calibrated(np.array([item.score for item in found]), self.calibration_)
-        return (item._replace(score=score) for item, score in zip(found, scores.tolist(), strict=True))
+        return found if self.calibration_ is None else with_calibrated_scores(found, responses, self.calibration_)
 
 
 def _snapped(found: Found, topic: int, snapper: EdgeSnapper) -> Instance:
