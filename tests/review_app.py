@@ -14,7 +14,7 @@ from scipy import ndimage
 
 from command_line import wait_until
 from known_runs import BLUE, GREEN, RED, known_run, save, scene
-from objdisco import Detection, RunFolder, box_iou, encode_mask, load_image
+from objdisco import RunFolder, box_iou, encode_mask, load_image
 from objdisco_plugins.review.teaching import Teaching
 
 DARK_RED, ORANGE = (150, 0, 0), (240, 160, 40)
@@ -57,32 +57,29 @@ class ColourClassroom:
         taught = {self.colour(name, box): None for name, truth in said.items() for box in truth.rejected}
         taught |= {self.colour(name, item.box): item.name for name, truth in said.items() for item in truth.objects}
         names = list(dict.fromkeys(filter(None, [*kinds, *taught.values()])))
-        found, rows = {}, []
+        rows = []
         for index, image in enumerate(self.images):
-            truth, found[image.file_name] = said.get(image.file_name), []
+            truth = said.get(image.file_name)
             ruled = np.array([*truth.boxes, *truth.rejected] if truth else []).reshape(-1, 4)
             for candidate, guess in enumerate(image.detections):
                 colour = self.colour(image.file_name, guess.box)
                 name = taught.get(colour) or kinds[guess.topic]
                 score = guess.score if colour not in taught else 0.95 if taught[colour] else 0.05
                 if name and not (box_iou(np.array([guess.box]), ruled) > 0.5).any():
-                    topic, vector = names.index(name), np.array([*colour, 100]) / np.linalg.norm([*colour, 100])
-                    found[image.file_name].append(
-                        Detection(topic, score, guess.box, guess.area, guess.rle, region=candidate)
-                    )
-                    rows.append((index, topic, score, guess.box, candidate, vector))
+                    vector = np.array([*colour, 100]) / np.linalg.norm([*colour, 100])
+                    rows.append((index, names.index(name), score, guess.box, candidate, vector))
         columns = zip(("image", "topic", "score", "box", "candidate", "vector"), zip(*rows, strict=True), strict=True)
         return SimpleNamespace(
             names=names,
             guesses=SimpleNamespace(**{name: np.array(column) for name, column in columns}),
-            detections=found.get,
+            masks=lambda index, candidates: [self.images[index].detections[place].rle for place in candidates],
             doubt=np.arange(len(self.images)),
             accuracy=SimpleNamespace(precision=0.9, recall=0.8, f1=0.85) if said else None,
             save=lambda model: (model / "taught.json").write_text(json.dumps(names)),
         )
 
     def refine(self, said):
-        pass
+        return False
 
 
 class ColourOutliner:

@@ -238,12 +238,9 @@ class Corrections:
 
     def _name_model(self, before: Sequence[str]) -> None:
         model, names = self._run / "model", self.topic_set.names
-        saved = saved_topics(model).names
-        if model_id(model) == self.header.model_id:
-            save_names(model, names[: len(saved)])
-        else:  # a taught model has one topic for each name
-            changes = dict(zip(before, names, strict=False))
-            save_names(model, tuple(changes.get(name, name) for name in saved))
+        n_own, changes = len(self.header.kinds), dict(zip(before, names, strict=False))
+        taught = saved_topics(model).names[n_own:]  # these follow the run's own, in an order of the learner's
+        save_names(model, (*names[:n_own], *(changes.get(name, name) for name in taught)))
 
 
 def _detection(mark: Mark, image: PredictedImage) -> Detection:

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from objdisco import Array, Detection, Masks, mask_area
+from objdisco import Array, Masks, Rle
 from objdisco_plugins.objects.scorer import Accuracy
 
 ROUND_STRIDE = 1_000_000
@@ -38,13 +36,7 @@ class Lesson:
     _file_names: Sequence[str]
     _masks: Callable[[int], Masks]
 
-    def detections(self, file_name: str) -> tuple[Detection, ...]:
-        """One image's guesses with their masks, best first."""
-        image, guesses = self._file_names.index(file_name), self.guesses
-        masks, found = self._masks(image), []
-        for row in range(*np.searchsorted(guesses.image, [image, image + 1])):
-            candidate = int(guesses.candidate[row])
-            rle, (x0, y0, x1, y1) = masks.rle(candidate % ROUND_STRIDE), guesses.box[row].round(2).tolist()
-            topic, score = int(guesses.topic[row]), float(guesses.score[row])
-            found.append(Detection(topic, score, (x0, y0, x1, y1), mask_area(rle), rle, region=candidate))
-        return tuple(sorted(found, key=lambda item: -item.score))
+    def masks(self, image: int, candidates: Sequence[int]) -> list[Rle]:
+        """The masks of some of one image's candidates."""
+        masks = self._masks(image)
+        return [masks.rle(candidate % ROUND_STRIDE) for candidate in candidates]

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from objdisco import Array, ImageContext, ObjdiscoError, RunFolder, corrections_format
-from objdisco_plugins.review.census import Census
+from objdisco_plugins.review.census import Census, is_named
 from objdisco_plugins.review.draft import Draft
 from objdisco_plugins.review.session import Session
 from objdisco_plugins.review.table import SAME_OBJECT_IOU, best_matches, rows_of_guesses, with_images_replaced
@@ -76,7 +76,7 @@ class _TopicMap:
         number, kinds = int(self._census.kind_of[topic]), self._draft.kinds
         if number not in self.known:
             kind = self._census.topics[number]
-            if not _is_named(kind, number):
+            if not is_named(kind):
                 kind = replace(kind, name=f"topic_{len(kinds) + 1}")
             if kind not in kinds:
                 kinds.append(kind)
@@ -97,8 +97,8 @@ def _carry_kinds(old: Session, new: Session, pairs: dict[int, int], draft: Draft
     n_matched = Counter(rows["topic"][matched].tolist())
     for (topic, number), count in votes.most_common():
         kind = old.census.topics[number]
-        if count > max(n_matched[topic] / 2, sizes[topic] / 4) and not _is_named(draft.kinds[topic], topic):
-            draft.change_kind(topic, kind.name if _is_named(kind, number) else None, kind.discarded)
+        if count > max(n_matched[topic] / 2, sizes[topic] / 4) and not is_named(draft.kinds[topic]):
+            draft.change_kind(topic, kind.name if is_named(kind) else None, kind.discarded)
             topics.known.setdefault(number, topic)
     return topics
 
@@ -110,10 +110,6 @@ def _objects_by_kind(old: Session) -> Array:
     own = Census(rows_of_guesses(old.own_guesses), census.topics, census.min_score)
     discarded = own.rows[own.counted & ~own.kept]
     return with_images_replaced(kept, [], discarded[best_matches(discarded, kept)[1] <= SAME_OBJECT_IOU])
-
-
-def _is_named(kind: corrections_format.Kind, topic: int) -> bool:
-    return kind.name != f"topic_{topic + 1}"
 
 
 def _same_images(old: Session, new: Session) -> dict[int, int]:

@@ -1,5 +1,6 @@
 """The kinds as the user sees them, and the objects in each, at one moment."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -10,6 +11,11 @@ from objdisco_plugins.review.table import ACCEPTED, GUESS, REJECTED, repeats
 
 PILES = ("open", "low", "accepted", "rejected")
 """Guesses at the threshold or above are `open`, and those below it `low`. An export holds `open` and `accepted`."""
+
+
+def is_named(kind: corrections_format.Kind) -> bool:
+    """False for the names that a run gives by itself."""
+    return not re.fullmatch(r"topic_\d+|other", kind.name)
 
 
 class Census:
@@ -44,6 +50,10 @@ class Census:
     def counted(self) -> Array:
         """(n,) bool: the rows that an export holds, if their kind is kept."""
         return np.asarray((self.pile == PILES.index("open")) | (self.pile == PILES.index("accepted")))
+
+    @cached_property
+    def open_scores(self) -> Array:
+        return np.asarray(self.rows["score"][self.kept & (self.pile == PILES.index("open"))])
 
     @property
     def guesses(self) -> Array:

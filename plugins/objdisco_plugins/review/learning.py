@@ -2,33 +2,24 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+import time
+from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 
-from objdisco import Array, Decisions, Detection, Guesses, ObjdiscoError, RunFolder, TrueObject, Truth
+from objdisco import Array, Guesses, ObjdiscoError, RunFolder
+from objdisco_plugins.objects.scorer import Accuracy
+from objdisco_plugins.objects.teaching import Classroom
 from objdisco_plugins.review.changes import Changes
-from objdisco_plugins.review.draft import Kind
+from objdisco_plugins.review.lessons import GuessMaker, Homework, kept_names, table_of
 from objdisco_plugins.review.likeness import Likeness, by_appearance
 from objdisco_plugins.review.session import Session
-from objdisco_plugins.review.table import ROW
-from objdisco_plugins.review.teaching import Classroom, Lesson
 
 _SECONDS_BETWEEN_LOOKS = 1.0
-_IDLE_SECONDS_BEFORE_REFINING = 20.0
+IDLE_SECONDS_BEFORE_REFINING = 6.0
 
 Status = Literal["opening", "learning", "refining", "ready", "unable", "failed"]
-
-
-@dataclass(frozen=True)
-class _Homework:
-    """All that the user had said at one moment. `kinds` are the run's topics and those that the user added."""
-
-    teaching: int
-    said: dict[str, Truth]
-    kinds: tuple[Kind, ...]
 
 
 class Learner:
@@ -40,12 +31,11 @@ class Learner:
         self.problem = ""
         self.changes: Changes | None = None
         self.doubt: Array | None = None
-        self.accuracy: Any = None
+        self.accuracy: Accuracy | None = None
         self.likeness: Likeness | None = None
         self.likeness_progress = 0.0
-        self._untaught: Likeness | None = None
-        self._learned = self._refined = -1
-        self._masks: dict[tuple[int, int], tuple[str, int]] = {}
+        # Each holds the `Corrections.teaching` for which that is done. Opening the app again must change no export.
+        self._learned, self._refined = -1, session.guesses.learned_from
         self._wakened, self._likeness_wanted = threading.Event(), threading.Event()
         self._stopped = False
         self._thread = threading.Thread(target=self._work, name="learner", daemon=True)
@@ -53,7 +43,7 @@ class Learner:
     @property
     def status(self) -> Status:
         behind = self._learned != self._session.corrections.teaching
-        return "learning" if behind and self._status in ("ready", "failed") else self._status
+        return "learning" if behind and self._status in ("ready", "failed", "refining") else self._status
 
     @property
     def can_learn(self) -> bool:
@@ -65,12 +55,17 @@ class Learner:
     def wake(self) -> None:
         self._wakened.set()
 
+    def rest(self) -> None:
+        """Leave the guesses alone until the next correction, so that the run stays as it has just been exported."""
+        self._refined = self._session.corrections.teaching
+
     def stop(self, patience: float) -> None:
         """Wait up to `patience` seconds for the last corrections to be learned."""
         self._stopped = True
+        self.rest()
         self.wake()
         self._likeness_wanted.set()
-        if self.status == "learning":
+        if self.status in ("learning", "refining"):
             self._thread.join(patience)
 
     def want_likeness(self) -> Likeness | None:
@@ -84,121 +79,77 @@ class Learner:
         return likeness
 
     def _work(self) -> None:
-        classroom = None
         try:
             if classroom := self._open_classroom(self._session.run):
                 self._start_with(classroom)
         except Exception as error:
             classroom, self.problem = None, _explained(error)
-        if classroom is None:
-            self._status = "unable"
-            self._likeness_wanted.wait()  # it reads every image, so only on demand
-            if not self._stopped:
-                self.likeness = by_appearance(self._session, lambda done: setattr(self, "likeness_progress", done))
+        if classroom:
+            self._follow_corrections(classroom)
             return
-        idle = 0.0
+        self._status = "unable"
+        self._likeness_wanted.wait()  # it reads every image, so only on demand
+        if not self._stopped:
+            self.likeness = by_appearance(self._session, lambda done: setattr(self, "likeness_progress", done))
+
+    def _start_with(self, classroom: Classroom) -> None:
+        """A lesson with nothing said has a vector even for the objects that the user has ruled on."""
+        lesson = classroom.learn({}, kept_names(self._session.corrections.header.kinds))
+        self._maker = GuessMaker(lesson, self._session.own_guesses)
+        self.likeness = self._untaught = Likeness(table_of(lesson), lesson.guesses.vector)
+        if not self._session.corrections.teaching and not self._session.guesses.learned_from:
+            self.doubt, self._learned, self._status = lesson.doubt, 0, "ready"
+
+    def _follow_corrections(self, classroom: Classroom) -> None:
+        last_correction = time.monotonic()
         while True:
             self._wakened.clear()
             with self._session.current():
                 teaching = self._session.corrections.teaching
-            refine = idle >= _IDLE_SECONDS_BEFORE_REFINING and teaching not in (0, self._refined)
-            if teaching != self._learned or refine:
-                self._try_lesson(classroom, refine=refine and teaching == self._learned)
-                idle = 0.0
+            is_idle = time.monotonic() - last_correction > IDLE_SECONDS_BEFORE_REFINING
+            if teaching != self._learned:
+                self._try_lesson(classroom, refine=False)
+                last_correction = time.monotonic()
             elif self._stopped:
                 return
-            elif not self._wakened.wait(_SECONDS_BETWEEN_LOOKS):
-                idle += _SECONDS_BETWEEN_LOOKS
-
-    def _start_with(self, classroom: Classroom) -> None:
-        """A lesson with nothing said gives a vector even for the objects that the user has ruled on."""
-        lesson = classroom.learn({}, _names_for_learning(self._session.corrections.header.kinds))
-        self.likeness = self._untaught = _likeness_of(lesson, None)
-        # Merely opening the app again must not change what an export holds.
-        self._refined = self._session.guesses.learned_from
+            elif is_idle and teaching not in (0, self._refined):
+                self._try_lesson(classroom, refine=True)
+            else:
+                self._wakened.wait(_SECONDS_BETWEEN_LOOKS)
 
     def _try_lesson(self, classroom: Classroom, refine: bool) -> None:
         self._status = "refining" if refine else "learning"
-        homework = self._homework()
+        homework, work_remains = Homework.of(self._session), False
         try:
             if refine:
-                self._refined = homework.teaching
-                classroom.refine(homework.said)
-                homework = self._homework()
-            self._learn(classroom, homework, refine)
+                work_remains = classroom.refine(homework.said)
+            if not refine or homework.teaching == self._session.corrections.teaching:
+                self._learn(classroom, homework, refine)
+            self.problem = ""
         except Exception as error:  # the corrections are safe, and the next one brings another try
-            self._status, self.problem = "failed", _explained(error)
-        else:
-            self._status, self.problem = "ready", ""
+            self.problem, work_remains = _explained(error), False
+        if refine and not work_remains:
+            self._refined = homework.teaching
         self._learned = homework.teaching
+        goes_on = work_remains and self._refined != homework.teaching
+        self._status = "failed" if self.problem else "refining" if goes_on else "ready"
 
-    def _homework(self) -> _Homework:
+    def _learn(self, classroom: Classroom, homework: Homework, refined: bool) -> None:
         session = self._session
-        with session.current():
-            teaching, kinds, decided = session.corrections.teaching, session.corrections.kinds, session.decided()
-        said = {}
-        for name, decisions in decided.items():
-            image = session.images[session.index_of[name]]
-            truth = _truth_of(decisions, kinds, [image.height, image.width])
-            if truth.objects or truth.rejected or not truth.partial:
-                said[name] = truth
-        return _Homework(teaching, said, kinds)
-
-    def _learn(self, classroom: Classroom, homework: _Homework, refined: bool) -> None:
-        session = self._session
-        n_topics = len(session.corrections.header.kinds)
-        lesson = classroom.learn(homework.said, _names_for_learning(homework.kinds[:n_topics]))
+        lesson = classroom.learn(homework.said, kept_names(homework.kinds[: len(session.corrections.header.kinds)]))
         if refined or homework.teaching != session.guesses.learned_from:
-            guesses = self._guesses_of(lesson, homework) if homework.teaching else session.own_guesses
-            lesson.save(session.run.model)  # first: saved guesses say that the model is up to date
+            guesses = self._maker.guesses_of(lesson, homework) if homework.teaching else session.own_guesses
+            if refined and (self._refined == homework.teaching or _are_same(guesses, session.guesses)):
+                return
+            with session.current(), session.corrections.writing():  # a rename writes to the model too
+                lesson.save(session.run.model)  # first, since saved guesses say that the model is up to date
             self.changes = Changes.between(*session.adopt(guesses))
         self.doubt, self.accuracy = lesson.doubt, lesson.accuracy
-        self.likeness = _likeness_of(lesson, self._untaught)
-
-    def _guesses_of(self, lesson: Lesson, homework: _Homework) -> Guesses:
-        flat = lesson.guesses
-        order = np.lexsort((-flat.score, flat.image))
-        keys = list(zip(flat.image[order].tolist(), flat.candidate[order].tolist(), strict=True))
-        for index in {key[0] for key in keys if key not in self._masks}:
-            self._keep_masks(index, lesson.detections(self._session.images[index].file_name))
-        masks = [self._masks[key] for key in keys]
-        topics = np.array([homework.kinds.index(Kind(name)) for name in lesson.names], np.int64)
-        return Guesses(
-            flat.image[order].astype(np.int64),
-            topics[flat.topic[order]],
-            flat.score[order].astype(np.float64).round(4),
-            flat.box[order].astype(np.float64).round(2),
-            np.array([area for _, area in masks], np.int64),
-            [counts for counts, _ in masks],
-            homework.teaching,
-        )
-
-    def _keep_masks(self, index: int, detections: Sequence[Detection]) -> None:
-        for found in detections:
-            assert found.region is not None
-            self._masks[index, found.region] = found.rle["counts"], found.area
+        self.likeness = Likeness(table_of(lesson), lesson.guesses.vector, self._untaught)
 
 
-def _names_for_learning(kinds: Sequence[Kind]) -> list[str | None]:
-    return [kind.name if kind.kept else None for kind in kinds]
-
-
-def _truth_of(decisions: Decisions, kinds: Sequence[Kind], size: list[int]) -> Truth:
-    objects = tuple(
-        TrueObject(kinds[mark.topic].name, mark.box, mark.difficult, mark.crowd, {"size": size, "counts": mark.mask})
-        for mark in decisions.marks
-        if mark.verdict == "object" and kinds[mark.topic].kept
-    )
-    rejected = tuple(mark.box for mark in decisions.marks if mark.verdict == "wrong")
-    return Truth(objects=objects, partial=not decisions.checked, rejected=rejected)
-
-
-def _likeness_of(lesson: Lesson, earlier: Likeness | None) -> Likeness:
-    flat = lesson.guesses
-    order = np.argsort(flat.image, kind="stable")
-    table = np.zeros(len(order), ROW)
-    table["image"], table["box"] = flat.image[order], flat.box[order]
-    return Likeness(table, flat.vector[order], earlier)
+def _are_same(first: Guesses, second: Guesses) -> bool:
+    return np.array_equal(first.score, second.score) and np.array_equal(first.box, second.box)
 
 
 def _explained(error: Exception) -> str:

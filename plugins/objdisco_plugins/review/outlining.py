@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from objdisco import Array, Box, ObjdiscoError, Rle, decode_window, encode_window
+from objdisco_plugins.objects.outliner import Outliner
 from objdisco_plugins.review.pictures import Pictures
-from objdisco_plugins.review.teaching import Outliner
 
 _KEPT_OUTLINERS = 8
 

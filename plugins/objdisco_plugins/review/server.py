@@ -177,6 +177,7 @@ def create_app(session: Session, teaching: Teaching) -> FastAPI:
             run, version, min_score = session.snapshot(), views.version, session.corrections.min_score
         if wanted.version not in (None, version):
             raise HTTPException(409, "The objects have just changed. Look at the new counts, and export again.")
+        learner.rest()
         masks: dict[str, Any] = {"masks": "polygons"} if wanted.polygons else {}
         done = export_run(run, wanted.format, skip_changed=wanted.skip_changed, min_score=min_score, **masks)
         return _json(asdict(done.contents) | {"path": str(done.path.absolute()), "notes": done.notes})

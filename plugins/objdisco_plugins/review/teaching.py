@@ -1,45 +1,16 @@
-"""What the app needs of a pipeline that can be taught. `objdisco_plugins.objects.teaching` provides it."""
+"""What the app needs of the networks and the learner. Tests put stand-ins in their place."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Protocol
 
-from objdisco import Array, Box, Detection, Rle, RunFolder, Truth
-
-
-class Lesson(Protocol):
-    names: Sequence[str]
-    guesses: Any
-    doubt: Array
-    accuracy: Any
-
-    def detections(self, file_name: str) -> Sequence[Detection]: ...
-
-    def save(self, model_folder: Path) -> None: ...
-
-
-class Classroom(Protocol):
-    def learn(self, said: Mapping[str, Truth], kinds: Sequence[str | None]) -> Lesson: ...
-
-    def refine(self, said: Mapping[str, Truth]) -> object: ...
-
-
-class Outliner(Protocol):
-    def at_point(self, x: float, y: float) -> Rle: ...
-
-    def in_box(self, box: Box) -> Rle: ...
-
-
-def _no_outliner(pixels: Array) -> Outliner:
-    from objdisco import ObjdiscoError
-
-    raise ObjdiscoError("not yet")
+from objdisco import Array, RunFolder
+from objdisco_plugins.objects.outliner import Outliner
+from objdisco_plugins.objects.teaching import Classroom
 
 
 @dataclass(frozen=True)
 class Teaching:
     """`open_classroom` gives None for a run that cannot learn. Both are slow, and are called in the background."""
 
-    open_classroom: Callable[[RunFolder], Classroom | None] = lambda run: None
-    outliner: Callable[[Array], Outliner] = _no_outliner
+    open_classroom: Callable[[RunFolder], Classroom | None] = Classroom.open
+    outliner: Callable[[Array], Outliner] = Outliner.of

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from objdisco import Array, Box, Detection, ObjdiscoError, topic_colours
-from objdisco_plugins.review.census import PILES, Census
+from objdisco_plugins.review.census import PILES, Census, is_named
 from objdisco_plugins.review.changes import CHANGE_NAMES
 from objdisco_plugins.review.learning import Learner
 from objdisco_plugins.review.likeness import proposed_groups
@@ -46,12 +46,13 @@ class Views:
     def state(self) -> Json:
         """What every page shows: the kinds with their counts, the progress, and how learning stands."""
         session, learner, corrections = self.session, self.learner, self.session.corrections
-        census, accuracy = session.census, learner.accuracy
+        census = session.census
         colours = topic_colours(len(census.topics))
         kinds = [
             {
                 "id": kind,
                 "name": census.topics[kind].name,
+                "named": is_named(census.topics[kind]),
                 "topics": np.flatnonzero(census.kind_of == kind).tolist(),
                 "colour": "#" + colours[kind].tobytes().hex(),
                 "discarded": census.topics[kind].discarded,
@@ -74,7 +75,7 @@ class Views:
                 "problem": learner.problem,
                 "lesson": session.n_lessons,
                 "changes": learner.changes and learner.changes.counts(),
-                "accuracy": accuracy and {key: float(getattr(accuracy, key)) for key in ("precision", "recall", "f1")},
+                "accuracy": self._accuracy(),
             },
         }
 
@@ -185,6 +186,15 @@ class Views:
         for shown, what in zip(objects, changes.what[page], strict=True):
             shown["change"] = CHANGE_NAMES[what]
         return {"total": len(open_rows), "objects": objects}
+
+    def _accuracy(self) -> Json | None:
+        """Until complete images allow a measurement, the learner's scores say how many guesses are right."""
+        scores = self.session.census.open_scores
+        if self.learner.doubt is None or not len(scores):
+            return None
+        if (measured := self.learner.accuracy) is None:
+            return {"precision": float(scores.mean()), "recall": None}
+        return {"precision": measured.precision, "recall": measured.recall}
 
     def _doubt(self) -> Array:
         """Without a learner's opinion, an image is worth checking by the number of guesses that are probably wrong."""

@@ -1,5 +1,8 @@
 import json
+import threading
+from dataclasses import replace
 
+from command_line import wait_until
 from objdisco import ObjdiscoError, RunFolder
 from objdisco_plugins.review.teaching import Teaching
 from review_app import BELOW, LEARNS, LEFT, RIGHT, ColourClassroom, ColourOutliner, corrected, opened
@@ -50,6 +53,37 @@ def test_learning_blocks_no_action_and_an_open_image_keeps_its_guesses(run):
         assert (held["objects"], held["newer"]) == (shown, True)
         app.act("complete", image=4, objects=shown)
     assert corrected(run)["4.png"] == {("apple", BELOW, "user")}
+
+
+def test_a_pause_brings_the_slower_step_and_an_export_stops_it(run, monkeypatch):
+    class Refining(ColourClassroom):
+        def refine(self, said):
+            self.may_refine.wait()
+            image = self.images[3]
+            self.images[3] = replace(image, detections=tuple(replace(o, score=self.score) for o in image.detections))
+            return False
+
+    monkeypatch.setattr("objdisco_plugins.review.learning.IDLE_SECONDS_BEFORE_REFINING", 0)
+    classroom = Refining(RunFolder(run))
+    classroom.may_refine, classroom.score = threading.Event(), 0.9
+    with opened(run, Teaching(lambda _: classroom, ColourOutliner)) as app:
+
+        def wait_for(status):
+            wait_until(lambda: app.get("state")["learning"]["status"] == status)
+
+        app.act("rename", kind=2, name="plum")
+        wait_for("refining")
+        classroom.may_refine.set()
+        wait_for("ready")
+        assert app.counts()["plum"] == 1
+
+        classroom.may_refine, classroom.score = threading.Event(), 0.1
+        app.act("rename", kind=0, name="apple")
+        wait_for("refining")
+        exported = app.post("exports", format="csv")["objects"]
+        classroom.may_refine.set()
+        wait_for("ready")
+        assert app.counts() == exported
 
 
 def test_a_lesson_that_fails_is_shown_and_is_learned_when_the_app_next_starts(run):

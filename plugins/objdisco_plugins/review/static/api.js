@@ -10,7 +10,7 @@ let nPending = 0;
 export const subscribe = (listener) => listeners.add(listener);
 export const kindOf = (id) => state.kinds.find((kind) => kind.topics.includes(id)) ?? { id, name: "?", colour: "#888" };
 export const keptKinds = () => state.kinds.filter((kind) => !kind.discarded);
-export const isUnnamed = (kind) => /^topic_\d+$/.test(kind.name);
+export const isUnnamed = (kind) => !kind.named;
 export const sizeOf = (kind) => kind.open + kind.accepted;
 export const sameObject = (a, b) => a.image === b.image && String(a.box) === String(b.box);
 export const say = (text, failed = false) =>

@@ -11,6 +11,8 @@ const TABS = [
   ["Export", "e", "export"],
 ];
 const THRESHOLD_STEP = 0.05;
+const FROM_SCORES = "The model's own opinion of its boxes. Complete two images to have it measured.";
+const FROM_IMAGES = "Measured on the images that you completed, for boxes that score 0.5 or more, whatever their kind.";
 
 const tabs = html("nav", { class: "tabs", "aria-label": "Views" });
 const history = html("div", { class: "row" });
@@ -65,12 +67,11 @@ function describeLearning({ status, problem, changes, accuracy }) {
     accuracy &&
       html(
         "span",
-        { class: "accuracy", title: "An estimate for the guesses that you have not checked." },
+        { class: "accuracy", title: accuracy.recall === null ? FROM_SCORES : FROM_IMAGES },
         "Unchecked: about ",
         html("b", {}, percent(accuracy.precision)),
-        " right, ",
-        html("b", {}, percent(accuracy.recall)),
-        " found",
+        " right",
+        accuracy.recall !== null && [", ", html("b", {}, percent(accuracy.recall)), " found"],
       ),
   ];
 }

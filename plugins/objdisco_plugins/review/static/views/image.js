@@ -56,18 +56,22 @@ export default function imageView(parameters) {
     draw();
   }
 
-  async function load(fresh, toSelect = selected) {
+  async function load(fresh, toSelect) {
     image = await get(`images/${index}`, { fresh });
-    select(toSelect);
+    select(toSelect ?? selected);
   }
 
   /** Edits run in turn, and each is made from what the one before left on the screen. */
   function edit(makeAction) {
     return (editing = editing.then(async () => {
       const action = makeAction();
+      if (action) select([]); // whatever the user selects from now on is for the next edit
       const answer = action && (await act(action));
       if (answer?.drawn) choice.lastKind = answer.drawn.kind;
-      if (answer) await load(false, answer.drawn ? [answer.drawn] : []).catch((error) => say(error.message, true));
+      if (answer)
+        await load(false, answer.drawn && !selected.length ? [answer.drawn] : null).catch((error) =>
+          say(error.message, true),
+        );
       return answer;
     }));
   }
@@ -163,7 +167,7 @@ export default function imageView(parameters) {
       side,
       html("h2", {}, selected.length ? "The selection is" : "New objects are"),
       !selected.length &&
-        button([dot({}), html("span", { class: "cut" }, "The likeliest kind")], "0", () => assign(null), {
+        button([dot({}), html("span", { class: "cut" }, "Best guess")], "0", () => assign(null), {
           class: "kind",
           "aria-current": existing(choice.newKind) === null && "true",
         }),

@@ -84,7 +84,8 @@ export default function kindsView() {
       const { card, name } = cards.get(kind.id);
       card.ariaLabel = kind.name;
       name.ariaLabel = `Name of ${kind.name}`;
-      name.placeholder = `Name ${isUnnamed(kind) ? kind.name : "this kind"}…`;
+      name.placeholder =
+        kind.name === "other" ? "other: these fit no kind" : `Name ${isUnnamed(kind) ? kind.name : "this kind"}…`;
       name.defaultValue = isUnnamed(kind) ? "" : kind.name;
       if (document.activeElement !== name) name.value = name.defaultValue;
     }
@@ -122,7 +123,7 @@ export default function kindsView() {
       put(
         parts.count,
         html("b", {}, counted(sizeOf(kind), "object")),
-        sizeOf(kind) ? ` in ${counted(n_images, "image")}` : `, and ${number(kind.low)} below the threshold`,
+        sizeOf(kind) ? ` in ${counted(n_images, "image")}` : ` · ${number(kind.low)} below threshold`,
         kind.accepted > 0 && html("span", { class: "good" }, ` · ${number(kind.accepted)} accepted`),
       );
       parts.crops.href = href("crops", { kind: id, pile: kind.open ? null : kind.accepted ? "accepted" : "low" });
