@@ -50,8 +50,8 @@ def spectral_groups(graph: Any, n_groups: int | None) -> Array:
     embedding = spectral_embedding(graph, n_groups or int(np.clip(graph.shape[0] // _MIN_MEAN_GROUP, 1, _MAX_GROUPS)))
     embedding *= np.sqrt(graph.sum(axis=1))[:, None]
     counts = [embedding.shape[1]] if n_groups else range(1, embedding.shape[1] + 1)
-    # Below 1, the variants of one kind stay together. Among few points, chance explains too much for that.
-    resolution = max(0.8, 7 / graph.shape[0] ** 0.5)
+    # Among few points, the usual resolution of 1 leaves small kinds together.
+    resolution = max(1, 7 / graph.shape[0] ** 0.5)
     labels = max(
         (discretize(embedding[:, :count]) for count in counts), key=lambda cut: modularity(graph, cut, resolution)
     )
