@@ -48,6 +48,10 @@ def test_contract(kind, name, tmp_path, request):
             "soup",
             **{key: part for key, part in parts.items() if key != kind},
         )
+    elif bundle == "objects":
+        if kind != "localizer":
+            pytest.skip("the localizer's check runs all the stages, and a check with the real networks takes a minute")
+        check_component(cls(), "objects", supervised=True)
     elif bundle == "deep" and kind != "evaluator":
         write_tiny_vit(tmp_path)
         tiny = {key: str(tmp_path) for key in ("backbone", "figure_backbone")} | {"n_patches": 48}

@@ -9,7 +9,7 @@ from objdisco_plugins.numerics.kinds import typicality_axes
 from objdisco_plugins.objects.guide import sigmoid
 from objdisco_plugins.objects.vectors import block, gaussian_kernel, mixed
 
-_RECIPE = {"look": 1.0, "top": 0.7, "size": 0.35, "outline": 0.2, "colour": 0.15}
+_RECIPE = {"meaning": 1.2, "look": 0.8, "top": 0.7, "size": 0.35, "outline": 0.25, "colour": 0.1}
 _SHARPNESS, _RIDGE = 0.2, 0.08
 _GAINS, _USUAL_GAIN = np.geomspace(5, 40, 10), 14.0
 _MAX_EXAMPLES, _N_FOLDS = 1500, 4

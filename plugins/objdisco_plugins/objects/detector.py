@@ -21,7 +21,7 @@ from objdisco_plugins.objects.tiles import WHOLE, finest_tiling, in_image, in_wi
 from objdisco_plugins.objects.view import UsesViews
 
 MAX_TEACHING_IMAGES = 60
-_N_PROBED = 6
+_N_PROBED = 8
 _SECONDS_PER_VIEW = 1.5
 _LONG_SECONDS = 20
 _DETAILS = ("cues", "prior", "summaries")
@@ -120,8 +120,8 @@ class SamSoup(UsesViews, Detector):
             return scale.tiles_for(sizes)
         return scale.tiles_from_probes(list(images.sample(_N_PROBED).map(self._probe)))
 
-    def _probe(self, analysis: Analysis) -> tuple[Array, float]:
-        return scale.probe(lambda image, window: self._look(image, window)[0], analysis.image)
+    def _probe(self, analysis: Analysis) -> scale.Probe:
+        return scale.probe(lambda window: self._look(analysis.image, window)[0], analysis.image)
 
     def _moments(self, classes: tuple[str, ...], analysis: Analysis) -> Moments | None:
         truth, image = analysis.truth, analysis.image

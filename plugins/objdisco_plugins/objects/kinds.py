@@ -20,9 +20,8 @@ from objdisco import (
     fitted,
 )
 from objdisco_plugins.deep.features import unit_rows
-from objdisco_plugins.numerics.kinds import merge_variants
-from objdisco_plugins.numerics.neighbour_graph import neighbour_graph, spectral_groups
 from objdisco_plugins.objects.classifier import Examples, classify, fit_classifier
+from objdisco_plugins.objects.grouping import group_objects
 from objdisco_plugins.objects.guide import sigmoid
 from objdisco_plugins.objects.rivals import after_rivalry
 from objdisco_plugins.objects.vectors import Candidates, block, candidates_of
@@ -88,13 +87,7 @@ class Kinds(TopicModel):
         quota = max(4, _MAX_OBJECTS // len(images))
         objects = Candidates.joined(images.map(lambda analysis: _objects(analysis, quota)))
         points, owners = unit_rows(block(objects.vectors, "meaning")), np.unique(objects.owners, return_inverse=True)[1]
-        labels = np.zeros(len(objects), np.intp)
-        if len(objects) > 2:
-            # Neighbours come from other images, unless there are too few of those.
-            graph = neighbour_graph(points, owners if owners.max() > 3 else np.arange(len(owners)))
-            labels = spectral_groups(graph, self.n_topics)
-            labels = labels if self.n_topics else merge_variants(points, labels)
-        labels = np.argsort(-np.bincount(labels), kind="stable").argsort()[labels]  # the commonest kind comes first
+        labels = group_objects(points, owners, self.n_topics)
         order = rng.permutation(len(labels))
         rows = [row for label in np.unique(labels) for row in order[labels[order] == label][:_EXAMPLES_PER_KIND]]
         return Examples(

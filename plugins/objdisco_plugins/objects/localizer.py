@@ -1,7 +1,7 @@
 """The localizer of `objects`: which candidates are the objects, with scores that mean what they say."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,12 +85,14 @@ class Objects(UsesViews, Localizer):
         masks, topic_set = masks_of(analysis), analysis.topic_set
         scores, boxes = score(self.scorer_, candidates_of(analysis))
         verdicts = self.judge(scores, analysis.topics.regions, topic_set.things)
-        instances = [
-            Instance(topic, value, masks.rle(row), tuple(boxes[row].tolist()), row)
-            for row, topic, value in zip(
-                verdicts.rows.tolist(), verdicts.topics.tolist(), verdicts.scores.tolist(), strict=True
-            )
-        ]
+        instances = []
+        for row, topic, value in zip(*(column.tolist() for column in verdicts[:3]), strict=True):
+            instances.append(Instance(topic, value, masks.rle(row), tuple(boxes[row].tolist()), row))
+            if not self.is_sure_of_kind_ and len(others := np.setdiff1d(topic_set.things, topic)):
+                # The runner-up scores under 0.5, so no default export holds it, but a search for its class finds it.
+                second = int(others[analysis.topics.regions[row, others].argmax()])
+                if (chance := float(scores[row] * analysis.topics.regions[row, second])) >= MIN_SCORE:
+                    instances.append(replace(instances[-1], topic=second, score=chance))
         best = float(verdicts.scores.max(initial=0))
         empty = [topic for topic, is_thing in enumerate(topic_set.is_thing) if not is_thing]
         topic = empty[-1] if empty and best < _MIN_MAIN_SCORE else None

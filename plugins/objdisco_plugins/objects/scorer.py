@@ -16,10 +16,10 @@ from objdisco_plugins.objects.rivals import after_rivalry
 from objdisco_plugins.objects.said import Said
 from objdisco_plugins.objects.vectors import Candidates, gaussian_kernel, mixed
 
-_RECIPE = {"look": 1.0, "summary": 0.6, "cues": 0.6, "size": 0.5}
-_N_LANDMARKS, _SHARPNESS, _LINEAR_WEIGHT = 256, 0.25, 0.4
-_PENALTY, _BOX_PENALTY, _TRUST = 0.1, 0.8, 0.8
-_ANCHOR_WEIGHT = 25.0  # of all the unlabelled candidates together
+_RECIPE = {"look": 0.8, "top": 0.4, "summary": 0.7, "cues": 0.9, "size": 0.5, "outline": 0.3}
+_N_LANDMARKS, _SHARPNESS, _LINEAR_WEIGHT = 256, 0.25, 0.3
+_PENALTY, _BOX_PENALTY, _TRUST = 0.2, 0.8, 0.8
+_ANCHOR_WEIGHT = 50.0  # of all the unlabelled candidates together
 _MAX_ROWS, _MIN_ROWS_PER_IMAGE, _N_FOLDS = 8000, 40, 4
 MAX_IMAGES = _MAX_ROWS // _MIN_ROWS_PER_IMAGE
 _RECALL_OF_FOUND = 0.8
