@@ -33,7 +33,6 @@ class Lesson:
     accuracy: Accuracy | None
     save: Callable[[Path], None]
     """Makes a run's model folder apply this lesson."""
-    _file_names: Sequence[str]
     _masks: Callable[[int], Masks]
 
     def masks(self, image: int, candidates: Sequence[int]) -> list[Rle]:

@@ -127,7 +127,7 @@ class Classroom:
         def masks(index: int) -> Masks:
             return masks_of(seats[index].analysis.unloaded())
 
-        return Lesson(names, guesses, doubt, accuracy, save, list(self._index_of), masks)
+        return Lesson(names, guesses, doubt, accuracy, save, masks)
 
     def refine(self, said: Mapping[str, Truth]) -> bool:
         """Look for more of the objects that the user had to draw. It works for seconds, and says if work remains."""
