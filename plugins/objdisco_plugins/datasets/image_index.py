@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from objdisco import ObjdiscoError, list_folder
 
-_SPLIT = r"(?:obj_)?(train|val|valid|validation|test)(?:\d*|_data)"
+_SPLIT = r"(?:obj_)?(train|val|valid|validation|test)(?:\d*|_data|ing|[_-]?set)"
 _LAYOUT = re.compile(
     rf"{_SPLIT}|images|labels|annotations|jpegimages|pngimages|data|default|obj_\w+_data", re.IGNORECASE
 )

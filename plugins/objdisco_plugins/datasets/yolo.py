@@ -19,7 +19,7 @@ from objdisco_plugins.datasets.shapes import truth_of
 from objdisco_plugins.datasets.split_reader import Split, listed_images
 from objdisco_plugins.datasets.text import at_line
 from objdisco_plugins.datasets.yolo_classes import ClassLists, Description, read_description
-from objdisco_plugins.datasets.yolo_labels import has_tracks, read_labels
+from objdisco_plugins.datasets.yolo_labels import Endings, read_labels
 
 
 @dataclass(kw_only=True)
@@ -80,6 +80,9 @@ class Yolo(BoxReader):
         def in_folder(split: str) -> Iterator[Sample]:
             return (sample(name) for name in images.names if split_of(name) == split)
 
+        def in_list(file: Path) -> Iterator[Sample]:
+            return map(sample, _images_listed(file, images))
+
         splits: dict[str, Split] = {}
         for name, entries in described.splits.items() if described else ():
             # Roboflow lists all three splits, also those that it did not write.
@@ -87,6 +90,8 @@ class Yolo(BoxReader):
                 splits[name] = functools.partial(listed, entries)
         if not splits:
             splits = {name: functools.partial(in_folder, name) for name in set(map(split_of, images.names)) if name}
+        if len(splits) < 2 and len(lists := _split_lists(images)) > 1:
+            splits = {name: functools.partial(in_list, file) for name, file in lists.items()}
         train, test = self.choose(splits, lambda: map(sample, images.names), notes)
         unlabelled = {item.file_name: None for item in train + test if item.file_name not in labels}
         notes += note_of(unlabelled, f"Images with no label file, taken as {missing} (data.missing_labels)")
@@ -111,7 +116,7 @@ def _reader(
 ) -> Callable[[Path, ImageFile], Truth]:
     """The function that reads one of `files`."""
     lists = ClassLists(root)
-    any_tracks = functools.cache(lambda: any(map(has_tracks, files)))
+    endings = functools.cache(lambda: Endings.of(files))
     if described and described.has_names:
         findings.classes |= dict.fromkeys(name for _, name in sorted(described.names.items()))
 
@@ -122,7 +127,7 @@ def _reader(
             else lists.of(path) or (described.names if described else {})
         )
         findings.classes |= dict.fromkeys(name for _, name in sorted(names.items()))
-        objects = read_labels(path, image, names, bool(described and described.has_keypoints), any_tracks)
+        objects = read_labels(path, image, names, bool(described and described.has_keypoints), endings)
         return truth_of(((item, None) for item in objects), findings.left_out, path.name)
 
     return read
@@ -162,6 +167,20 @@ def _label_files(images: ImageIndex, notes: list[str]) -> dict[str, Path]:
     return with_renamed(labels, orphans, images, notes)
 
 
+def _split_lists(images: ImageIndex) -> dict[str, Path]:
+    """Darknet keeps all images in one folder, and lists the splits in files such as `train.txt`."""
+    files = sorted(images.root.glob("*.txt"))
+    return {
+        split: file
+        for file in files
+        if (split := split_of(f"{file.stem}/")) and not _may_hold_labels(file.name, file)
+    }
+
+
+def _images_listed(file: Path, images: ImageIndex) -> list[str]:
+    return list(listed_images(file, lambda line: images.named(line) or images.moved(line)))
+
+
 def _images_at(entry: str, base: str, description_folder: Path, images: ImageIndex) -> list[str] | None:
     """The images in a folder or list file. Such paths are often another machine's, so ever shorter ends are tried."""
     parts = normalised(posixpath.join(normalised(base), normalised(entry))).split("/")
@@ -169,7 +188,7 @@ def _images_at(entry: str, base: str, description_folder: Path, images: ImageInd
     places += [images.root.joinpath(*parts[start:]) for start in range(len(parts))]
     for place in (Path(os.path.normpath(place)) for place in places):
         if place.is_file():
-            return list(listed_images(place, lambda line: images.named(line) or images.moved(line)))
+            return _images_listed(place, images)
         if place.is_dir() and place.is_relative_to(root := os.path.normpath(images.root)):
             prefix = "".join(f"{part}/" for part in place.relative_to(root).parts)
             return [name for name in images.names if normalised(name).startswith(prefix)]

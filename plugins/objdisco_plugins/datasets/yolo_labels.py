@@ -1,6 +1,9 @@
 """YOLO's text file of one image's objects, whose coordinates are shares of the image's size."""
 
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,56 +16,78 @@ from objdisco_plugins.datasets.text import at_line, numbered_lines, to_number
 _SLACK = 0.05  # tools round, and let a box run a little over the edge
 
 
+@dataclass
+class Endings:
+    """What the lines that are longer than a box end in. Predictors add a confidence to a shape, and trackers a number."""
+
+    any_track: bool = False
+    any_corner: bool = False
+
+    @classmethod
+    def of(cls, paths: Iterable[Path]) -> "Endings":
+        found = cls()
+        for words in (words for path in paths for _, words in _lines(path) if len(words) > 6 and len(words) % 2):
+            with suppress(ValueError):  # the line's own turn reports it
+                last = float(words[-1])
+                found.any_track |= last.is_integer() and last > 1
+                found.any_corner |= not last.is_integer()
+        return found
+
+
 def read_labels(
-    path: Path, image: ImageFile, names: Mapping[int, str], has_keypoints: bool, any_tracks: Callable[[], bool]
+    path: Path, image: ImageFile, names: Mapping[int, str], has_keypoints: bool, everywhere: Callable[[], Endings]
 ) -> list[TrueObject | None]:
     """None stands for a box of no area. Without `names`, a class is called by its number.
 
-    `any_tracks` tells whether some file of the data set has track numbers. As in trainers, a repeated line counts once.
+    `everywhere` gives the endings of all the data set's files. As in trainers, a repeated line counts once.
     """
     lines = _lines(path)
     frame = (Frame.of(image) if lines else None) or Frame(1, 1)
-    has_polygons = any(len(words) > 7 for _, words in lines)
+    here = functools.cache(lambda: Endings.of([path]))
     objects = {}
     for number, words in lines:
         with at_line(path, number):
             index, *values = (to_number(word, "each value") for word in words)
             if not index.is_integer() or index < 0 or (names and int(index) not in names):
                 raise ValueError(f"{index:g} is not the number of a class")
-            if has_keypoints or len(values) == 5 or (not has_polygons and _is_tracked(words, any_tracks)):
+            if has_keypoints or len(values) == 5:
                 values = values[:4]  # the rest are keypoints, a confidence or a track's number
+            elif len(values) % 2:  # among plain outlines, it has more likely lost a value than gained a confidence
+                values = values[:-1] if len(values) > 8 and not everywhere().any_corner else values
+            elif len(values) > 4 and values[-1].is_integer():
+                values = values[:-2] if _is_tracked(values, words[-1].isdecimal(), here(), everywhere()) else values
             draw = shapes.boxed if len(values) == 4 else shapes.outlined
             points = _points(values).clip(0, 1) * (frame.width, frame.height)
             objects[index, *values] = draw(names.get(int(index), f"{index:.0f}"), frame, points)
     return list(objects.values())
 
 
-def has_tracks(path: Path) -> bool:
-    return any(_track_of(words) > 1 for _, words in _lines(path))
-
-
 def _lines(path: Path) -> list[tuple[int, list[str]]]:
     return [(number, line.split()) for number, line in numbered_lines(path) if not line.startswith("#")]
 
 
-def _track_of(words: list[str]) -> float:
-    """Trackers write a box, a confidence and a whole number. -1 for any other line."""
-    return float(words[6]) if len(words) == 7 and words[6].isascii() and words[6].isdecimal() else -1
+def _is_tracked(values: list[float], is_bare: bool, here: Endings, everywhere: Endings) -> bool:
+    """Whether a line that ends in a whole number has a confidence and a track. `is_bare` tells 1 from 1.0.
 
-
-def _is_tracked(words: list[str], any_tracks: Callable[[], bool]) -> bool:
-    """The tracks 0 and 1 could also be the last y of a triangle, at the image's edge."""
-    if (track := _track_of(words)) < 0:
-        return len(words) == 7 and float(words[6]).is_integer() and float(words[6]) > 1
-    if track > 1 or any_tracks():
-        return True
-    x, y, width, height = map(float, words[1:5])
-    if min(x - width / 2, y - height / 2) < -_SLACK or max(x + width / 2, y + height / 2) > 1 + _SLACK:
-        return False
-    raise ValueError(
-        "this could be a triangle, or a box with a confidence and a track's number. "
-        f"For a box, delete the last two values; for a triangle, write the last as {track:.1f}"
-    )
+    The tracks 0 and 1 could also be the y of an outline's last corner, at the image's edge.
+    """
+    track, is_box = values[-1], len(values) == 6
+    if track > 1 or (everywhere.any_track and not here.any_corner):
+        return is_box or not here.any_corner
+    if is_box:
+        x, y, width, height = values[:4]
+        fits = min(x - width / 2, y - height / 2) >= -_SLACK and max(x + width / 2, y + height / 2) <= 1 + _SLACK
+        is_in_doubt = fits and not (here if is_bare else everywhere).any_corner
+    else:
+        is_spike = all(abs(y - track) > _SLACK for y in values[1:-2:2])
+        is_in_doubt = is_spike and is_bare and not everywhere.any_corner
+    if is_in_doubt:
+        whole, part = ("a triangle", "a box") if is_box else ("an outline that ends at the edge", "one")
+        raise ValueError(
+            f"this could be {whole}, or {part} with a confidence and a track's number. If the last two values are "
+            "a corner, repeat the first corner after them; otherwise delete them"
+        )
+    return False
 
 
 def _points(values: list[float]) -> Array:

@@ -159,6 +159,7 @@ def test_each_folder_s_own_list_names_its_classes(tmp_path):
         ("images/{}/a.jpg", "labels/{}/a.txt", ("train", "val")),
         ("{}/images/a.jpg", "{}/labels/a.txt", ("train", "valid")),
         ("{}/a.jpg", "{}/a.txt", ("train", "test")),
+        ("{}/a.jpg", "{}/a.txt", ("Training", "Testing")),
         ("obj_{}_data/a.jpg", "obj_{}_data/a.txt", ("Train", "Validation")),
     ],
 )
@@ -183,3 +184,51 @@ def test_a_folder_that_is_only_begun_has_no_negatives(tmp_path):
         save(tmp_path / f"{name}.jpg")
     write(tmp_path / "a.txt", "0 .5 .5 .5 .5")
     assert [sample.truth.has_object for sample in Yolo(root=tmp_path).load().test] == [True, None, None]
+
+
+SQUARE = "1 .25 .25 .75 .25 .75 .75 .25 .75"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("1 .5 .5 .5 .5 .93 1.000000", "1 .5 .5 .5 .5 .8 2.000000"),
+        ("1 .5 .5 .5 .5 9.3e-01 0.0e+00", "1 .5 .5 .5 .5 .8 1.2e+01"),
+        (f"{SQUARE} .93", f"{SQUARE} .8"),
+        (f"{SQUARE} 1", f"{SQUARE} 2"),
+        (f"{SQUARE} .93 1", f"{SQUARE} .8 2"),
+    ],
+)
+def test_what_predictors_and_trackers_add_is_no_part_of_the_shape(root, first, second):
+    write(root / "labels/val/a.txt", first)
+    write(root / "labels/val/b.txt", second)
+    assert list(boxes_of(Yolo(root=root).load()).values()) == [COW, COW]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ("1 .5 .5 .5 .5 .93 1.0", "line 1: this could be a triangle"),
+        (f"{SQUARE} .93 1", "line 1: this could be an outline that ends at the edge"),
+        (f"{SQUARE}\n{SQUARE} .5", "line 2: expected a class"),
+        (f"{SQUARE}\n{SQUARE} .5 3", "line 2: coordinates must be shares"),
+    ],
+)
+def test_an_ending_in_doubt_is_refused(root, labels, message):
+    write(root / "labels/val/a.txt", labels)
+    with pytest.raises(ObjdiscoError, match=message):
+        Yolo(root=root).load()
+
+
+@pytest.mark.parametrize("labels", ["1 .25 .25 .75 .25 .5 1 .25 .25", "1 .25 .25 .75 .25 .75 1 .25 1"])
+def test_an_outline_may_reach_the_edge(root, labels):
+    write(root / "labels/val/a.txt", labels)
+    assert boxes_of(Yolo(root=root).load())["images/val/a.jpg"] == [("cow", (20, 15, 60, 60))]
+
+
+def test_darknet_s_lists_are_splits(tmp_path):
+    for name, split in (("a", "train"), ("b", "test")):
+        write(save(tmp_path / f"obj/{name}.jpg").with_suffix(".txt"), "0 .5 .5 .5 .5")
+        write(tmp_path / f"{split}.txt", f"data/obj/{name}.jpg\n")
+    dataset = Yolo(root=tmp_path).load()
+    assert [sample.file_name for sample in dataset.train + dataset.test] == ["obj/a.jpg", "obj/b.jpg"]
