@@ -23,7 +23,7 @@ SECTIONS = {
     ),
     "What a stage is given": "ImageContext FeatureExtractor Analysis ImageStream FitContext Corpus Document",
     "What a stage returns": "Regions Discs Segments Masks TopicSet Topics Instance Localization",
-    "Data and labels": "Dataset Sample Truth TrueObject ClassMask",
+    "Data and labels": "Dataset Sample Truth TrueObject ClassMask rle_of_polygons rle_of_counts",
     "Pipelines and results": "preset Pipeline Result Prediction Detection objects_table topics_table Run MeasuredOn",
 }
 INTRODUCTION = """\

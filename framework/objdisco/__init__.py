@@ -13,7 +13,7 @@ from objdisco.base.files import mark, whole_file, write_whole
 from objdisco.base.fingerprint import digest, seeded_rng
 from objdisco.cli.options import options
 from objdisco.config.presets import preset
-from objdisco.data.coco_records import coco_annotation, coco_box, coco_file
+from objdisco.data.coco_records import coco_annotation, coco_box, coco_file, rle_of_counts, rle_of_polygons
 from objdisco.data.compactness import topic_spread, weighted_moments
 from objdisco.data.corpus import Corpus, Document
 from objdisco.data.dataset import (
@@ -31,11 +31,11 @@ from objdisco.data.dataset import (
 from objdisco.data.figures import Curve, Figure, plot_curves, subplots, topic_colours
 from objdisco.data.interop import objects_table, topics_table
 from objdisco.data.mask_regions import Masks
-from objdisco.data.mask_windows import decode_window
 from objdisco.data.masks import (
     Rle,
     box_iou,
     decode_mask,
+    decode_window,
     encode_box,
     encode_mask,
     encode_window,
@@ -214,6 +214,8 @@ __all__ = [
     "resize_smooth",
     "restore_model",
     "revise_model",
+    "rle_of_counts",
+    "rle_of_polygons",
     "seeded_rng",
     "source_digest",
     "source_of",

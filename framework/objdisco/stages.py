@@ -261,6 +261,8 @@ class Exporter(Component, ABC):
     """Writes a run's objects in some format. `keep` names the topics to write; by default all."""
 
     kind: ClassVar[str] = "exporter"
+    by_default: ClassVar[bool] = True
+    """False for one that `objdisco export` writes only when `exporters` names it."""
 
     min_score: Fraction = DEFAULT_MIN_SCORE
     keep: tuple[str, ...] | None = None

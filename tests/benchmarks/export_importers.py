@@ -1,6 +1,6 @@
 """Loads exports with other tools' own importers, and compares what they read with the export's `objects.csv`.
 
-    objdisco export RUN out=OUT/boxes
+    objdisco export RUN out=OUT/boxes exporters=[coco,csv,label_studio,voc,yolo]
     objdisco export RUN out=OUT/polygons exporter.{yolo,coco,label_studio}.masks=polygons
     objdisco export RUN out=OUT/flat exporters=[yolo] exporter.yolo.flat=true
     python tests/benchmarks/export_importers.py OUT datumaro|label_studio|fiftyone

@@ -77,3 +77,18 @@ def test_real_fixed_cameras(real_data, name):
     root = real_data / "field" / name
     groups = burst_groups([root / name for name in find_images(root)])
     assert np.bincount(groups).max() <= len(groups) // 8
+
+
+def test_a_trap_s_burst_stays_whole_when_the_animal_leaves(tmp_path):
+    rng, paths = np.random.default_rng(0), []
+    for hour in range(12):
+        for second in range(3):
+            noise = rng.normal(0, 3, (180, 240, 3))
+            shot = Image.fromarray((np.asarray(landscape(0)) + noise).astype(np.uint8))
+            exif = Image.Exif()
+            exif.get_ifd(0x8769)[0x9003] = f"2024:05:01 {hour:02d}:00:0{second}"
+            shot = shot if second else with_animal(shot, 15 * hour, 10 * hour)
+            paths.append(save(tmp_path / f"{hour}_{second}.jpg", shot, exif=exif))
+    groups = burst_groups(paths).reshape(12, 3)
+    assert (groups == groups[:, :1]).all()
+    assert len(set(groups[:, 0])) > 1

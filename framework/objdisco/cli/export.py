@@ -16,6 +16,7 @@ from objdisco.runs.exporting import (
     check_not_empty,
     counted,
     destination_of,
+    export_formats,
     exporter_for,
     without_changed_images,
     write_export,
@@ -67,6 +68,9 @@ def export(arguments: Sequence[str]) -> int:
         _say(f"  {exporter.name:<{width}} {destination}")
         for note in written.notes:
             _say(f"  {'':<{width}} {note}")
+    others = sorted(export_formats(run).keys() - {exporter.name for exporter in exporters})
+    if others and "exporters" not in given:
+        _say(f'For the other formats, add "exporters=[{",".join(others)}]".')
     return 0
 
 
@@ -86,7 +90,11 @@ def _exporters(run: RunFolder, given: dict[str, str], overrides: Sequence[str]) 
             name, _, parameter = key.removeprefix("exporter.").partition(".")
             registry.get("exporter", name)
             parameters[name][parameter] = value(key)
-    names = _texts("exporters", given["exporters"]) if "exporters" in given else list(parameters)
+    if "exporters" in given:
+        names = _texts("exporters", given["exporters"])
+    else:  # a format whose parameter is set is wanted too
+        tuned = {key.split(".")[1] for key in given if key.startswith("exporter.")}
+        names = [name for name in parameters if registry.get("exporter", name).by_default or name in tuned]
     return [exporter_for(run, name, parameters.get(name, {})) for name in dict.fromkeys(names)]
 
 

@@ -10,6 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+from pycocotools import mask as coco_mask
+
+from objdisco.data.masks import Rle, decode_mask
+
 if TYPE_CHECKING:
     from objdisco.data.prediction import Detection
 
@@ -21,6 +25,27 @@ def coco_box(box: Sequence[float]) -> list[float]:
     """x, y, width, height from x0, y0, x1, y1."""
     x0, y0, x1, y1 = box
     return [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)]
+
+
+def rle_of_polygons(polygons: Sequence[Sequence[float]], shape: tuple[int, int]) -> Rle:
+    """The mask of COCO's polygons in an image of (height, width). Raises ValueError if they are malformed."""
+    if any(len(points) % 2 or not all(abs(value) <= 2 * max(shape) for value in points) for points in polygons):
+        raise ValueError("a polygon must be x, y pairs in the image")
+    return {"size": list(shape), "counts": coco_mask.merge(coco_mask.frPyObjects(polygons, *shape))["counts"].decode()}
+
+
+def rle_of_counts(counts: str | list[int], size: Sequence[int] | None, shape: tuple[int, int]) -> Rle:
+    """The mask of either kind of COCO's RLE, whose stated `size` must be the image's `shape`. Raises ValueError."""
+    if tuple(size or ()) != shape:
+        raise ValueError(f"the mask's size must be the image's, {list(shape)}")
+    if isinstance(counts, str):
+        rle: Rle = {"size": list(shape), "counts": counts}
+        decode_mask(rle, (1, 1))  # refuses a damaged one
+        return rle
+    if min(counts, default=-1) < 0 or sum(counts) != shape[0] * shape[1]:
+        raise ValueError("the mask's counts do not add up to its size")
+    encoded = coco_mask.frPyObjects({"size": list(shape), "counts": counts}, *shape)
+    return {"size": list(shape), "counts": encoded["counts"].decode()}
 
 
 def coco_annotation(detection: Detection, annotation_id: int, image_id: int, category_id: int) -> dict[str, Any]:

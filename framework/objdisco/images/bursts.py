@@ -23,7 +23,7 @@ _MIN_COSINE = 0.8  # between the 8 x 8 sketches of a candidate pair
 # Differences of aligned thumbnails, in deviations of their pixels. Re-saved, shifted and brightened copies of a photo
 # differ by about 0.1 overall and 0.4 at the worst pixel; two positions on one chess board by 0.3 and 2.5.
 _MAX_OVERALL, _MAX_WORST_OF_TWINS = 0.25, 1.0
-_BURST_SECONDS = 3.0
+_BURST_SECONDS, _LONGEST_BURST = 3.0, 12
 _N_STRETCHES = 5
 _CAMERA_SUFFIXES = (".jpg", ".jpeg", ".heic", ".heif")
 
@@ -65,6 +65,9 @@ def burst_groups(sources: Sequence[Source]) -> Array:
         return first in frames and video_of[first] == video_of.get(second)
 
     links = [(_MAX_WORST_OF_TWINS, *pair) for pair in _shot_together(order, thumbnails)]
+    for _, first, second in links:  # first, or a fixed camera's empty scenes could fill the group of half a burst
+        if groups.subset_size(first) + groups.subset_size(second) <= _LONGEST_BURST:
+            groups.merge(first, second)
     distinct: dict[str, int] = {}
     for index in order:
         first = distinct.setdefault(thumbnails[index].digest, index)
@@ -79,7 +82,7 @@ def burst_groups(sources: Sequence[Source]) -> Array:
                 links.append((worst, first, second))
     for worst, first, second in sorted(links, key=lambda link: link[0]):
         # Pictures in which something has moved are what a fixed camera takes, so they make only small groups.
-        limit = max(12, len(order) // 2) if worst <= _MAX_WORST_OF_TWINS else max(4, len(order) // 10)
+        limit = max(_LONGEST_BURST, len(order) // 2) if worst <= _MAX_WORST_OF_TWINS else max(4, len(order) // 10)
         if groups.subset_size(first) + groups.subset_size(second) <= limit:
             groups.merge(first, second)
 

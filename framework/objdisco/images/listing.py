@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+import warnings
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,10 +20,14 @@ from objdisco.images.video import VIDEO_SUFFIXES, sample_times
 
 # Archivers, NAS boxes and Windows leave thumbnails and deleted files in these.
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
-_RAW = "3fr arw cr2 cr3 crw dcr dng erf gpr iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw x3f"
+_RAW = (
+    "3fr ari arw braw cr2 cr3 crw dcr dng eip erf fff gpr iiq k25 kdc mdc mef mos mrw nef nrw orf ori pef r3d raf raw "
+    "rw2 rwl sr2 srf srw x3f"
+)
 _OTHER = (
-    "czi dcm dicom dm3 dm4 exr fit fits hdr hif ims j2k jp2 jxl lif lsm mrc mrxs nd2 ndpi nii oib oir pbm pcx pfm pnm "
-    "psd svg svs tga vsi 264 asf dav dv h264 h265 hevc insv mjpeg mjpg mod mxf seq vob"
+    "apng bif btf czi dcm dds dib dicom dm3 dm4 eps exr fit fits hdr hif ims insp j2k jif jp2 jpf jpx jxl jxr lif lsm "
+    "mpo mrc mrxs nd2 ndpi nii npy nrrd oib oif oir pam pbm pcx pdf pfm pnm psb psd qoi qptiff scn stk svg svs tf8 tga "
+    "vsi xcf zvi 264 3g2 asf cine csq dav divx dv f4v h264 h265 hevc insv lrv m2v mjpeg mjpg mod mxf ogm seq ts vob y4m"
 )
 _NOT_READ = {
     "Camera RAW files, which are left out until you convert them to JPEG or TIFF": _RAW.split(),
@@ -161,10 +166,16 @@ def _walk(root: Path, outputs: list[str]) -> Iterator[str]:
 
 
 def as_samples(images: Source | str | Image | Iterable[Source | str | Image | Sample]) -> tuple[Sample, ...]:
-    """Samples from a folder, or from any number of files, videos, frames, arrays or samples."""
+    """Samples from a folder, or from any number of files, videos, frames, arrays or samples.
+
+    It warns of what a folder holds that is left out.
+    """
     if isinstance(images, Path | str):
         root = Path(images) if Path(images).is_file() else existing_folder(Path(images), "images")
-        return tuple(Sample(name, source) for name, source in list_folder(root).sources.items())
+        listing = list_folder(root)
+        for note in listing.notes:
+            warnings.warn(note, stacklevel=3)
+        return tuple(Sample(name, source) for name, source in listing.sources.items())
     if isinstance(images, Image | VideoFrame):
         images = [images]
     if isinstance(images, np.ndarray) and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4)):

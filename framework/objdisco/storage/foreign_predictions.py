@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import msgspec
-from pycocotools import mask as coco_mask
 
 from objdisco.base.errors import ObjdiscoError
+from objdisco.data.coco_records import rle_of_counts, rle_of_polygons
 from objdisco.data.dataset import Dataset
-from objdisco.data.masks import Rle, decode_mask
+from objdisco.data.masks import Rle
 
 Id = int | float | str
 
@@ -41,24 +41,11 @@ class Annotation(msgspec.Struct):
             raise ValueError("bbox must be [x, y, width, height]")
 
     def rle(self, shape: tuple[int, int]) -> Rle | None:
-        """The mask, in an image of (height, width). pycocotools trusts its input, so it is checked here."""
+        """The mask, in an image of (height, width)."""
         if isinstance(runs := self.segmentation, _Runs):
-            if runs.size != shape:
-                raise ValueError(f"a mask has the size {list(runs.size)}, but its image has {list(shape)}")
-            if isinstance(runs.counts, str):
-                rle: Rle = {"size": list(shape), "counts": runs.counts}
-                decode_mask(rle, (1, 1))  # refuses a damaged one
-                return rle
-            if min(runs.counts, default=-1) < 0 or sum(runs.counts) != shape[0] * shape[1]:
-                raise ValueError("a mask's counts do not add up to its size")
-            encoded = coco_mask.frPyObjects({"size": list(shape), "counts": runs.counts}, *shape)
-        elif polygons := [polygon for polygon in runs or () if len(polygon) > 4]:
-            if any(len(points) % 2 or not all(abs(v) <= 2 * max(shape) for v in points) for points in polygons):
-                raise ValueError("a polygon must be x, y pairs in the image")
-            encoded = coco_mask.merge(coco_mask.frPyObjects(polygons, *shape))
-        else:
-            return None
-        return {"size": list(shape), "counts": encoded["counts"].decode("ascii")}
+            return rle_of_counts(runs.counts, runs.size, shape)
+        polygons = [polygon for polygon in runs or () if len(polygon) > 4]
+        return rle_of_polygons(polygons, shape) if polygons else None
 
 
 class ImageRecord(msgspec.Struct):

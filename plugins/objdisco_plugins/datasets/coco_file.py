@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from pycocotools import mask as coco_mask
 
-from objdisco import Rle, TrueObject, Truth, decode_mask
+from objdisco import Rle, TrueObject, Truth, rle_of_counts, rle_of_polygons
 from objdisco_plugins.datasets import shapes
 from objdisco_plugins.datasets.class_names import class_name
 from objdisco_plugins.datasets.frames import Frame, ImageFile
@@ -143,20 +143,11 @@ def _key(identifier: Id) -> int | str:
 
 
 def _rle(segmentation: list[list[float] | float] | _Runs | None, frame: Frame) -> Rle | None:
-    """pycocotools trusts its input, so it is checked here."""
+    shape = frame.height, frame.width
     if isinstance(segmentation, list):
         flat = [value for value in segmentation if not isinstance(value, list)]  # one polygon, without its brackets
         polygons = [polygon for polygon in (*segmentation, flat) if isinstance(polygon, list) and len(polygon) > 4]
-        return shapes.polygon_mask(polygons, frame) if polygons else None
-    if segmentation is None or not (counts := segmentation.counts):
-        return None
-    size = [frame.height, frame.width]
-    if segmentation.size != tuple(size):
-        raise ValueError(f"the mask's size must be the image's, {size}")
-    if isinstance(counts, str):
-        rle: Rle = {"size": size, "counts": counts}
-        decode_mask(rle, (1, 1))  # refuses a damaged one
-        return rle
-    if min(counts) < 0 or sum(counts) != frame.width * frame.height:
-        raise ValueError("the mask's counts do not add up to its size")
-    return {"size": size, "counts": coco_mask.frPyObjects({"size": size, "counts": counts}, *size)["counts"].decode()}
+        return rle_of_polygons(polygons, shape) if polygons else None
+    return (
+        rle_of_counts(segmentation.counts, segmentation.size, shape) if segmentation and segmentation.counts else None
+    )

@@ -1,7 +1,7 @@
 """From the shapes that labelling tools draw, in the pixels of a `Frame`, to upright objects."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,6 +20,7 @@ from objdisco import (
     encode_window,
     mask_area,
     mask_box,
+    rle_of_polygons,
 )
 from objdisco_plugins.datasets.class_names import class_name
 from objdisco_plugins.datasets.frames import Frame
@@ -61,7 +62,7 @@ def outlined(name: str, frame: Frame, points: Array) -> TrueObject | None:
     """The object inside a polygon of (n, 2) corners."""
     if len(points) < 3 or (item := boxed(name, frame, points)) is None:
         return None
-    mask = polygon_mask([points.ravel().tolist()], frame)
+    mask = rle_of_polygons([points.ravel().tolist()], (frame.height, frame.width))
     return replace(item, mask=upright_object(name, frame, bounds(points), mask).mask if mask_area(mask) else None)
 
 
@@ -74,14 +75,6 @@ def painted(name: str, frame: Frame, window: Array, corner: tuple[int, int] = (0
     mask = encode_window(window, (x, y), (frame.height, frame.width))
     x0, y0, x1, y1 = mask_box(mask).tolist()
     return upright_object(name, frame, (x0, y0, x1, y1), mask)
-
-
-def polygon_mask(polygons: Sequence[Sequence[float]], frame: Frame) -> Rle:
-    """pycocotools trusts its input, so it is checked here."""
-    size = [frame.height, frame.width]
-    if any(len(polygon) % 2 or not np.abs(polygon).max() <= 2 * max(size) for polygon in polygons):
-        raise ValueError("a polygon must be x, y pairs in the image")
-    return {"size": size, "counts": coco_mask.merge(coco_mask.frPyObjects(polygons, *size))["counts"].decode("ascii")}
 
 
 def bounds(points: Array) -> Box:

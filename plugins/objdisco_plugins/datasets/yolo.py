@@ -171,9 +171,7 @@ def _split_lists(images: ImageIndex) -> dict[str, Path]:
     """Darknet keeps all images in one folder, and lists the splits in files such as `train.txt`."""
     files = sorted(images.root.glob("*.txt"))
     return {
-        split: file
-        for file in files
-        if (split := split_of(f"{file.stem}/")) and not _may_hold_labels(file.name, file)
+        split: file for file in files if (split := split_of(f"{file.stem}/")) and not _may_hold_labels(file.name, file)
     }
 
 

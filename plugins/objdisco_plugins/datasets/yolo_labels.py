@@ -18,7 +18,7 @@ _SLACK = 0.05  # tools round, and let a box run a little over the edge
 
 @dataclass
 class Endings:
-    """What the lines that are longer than a box end in. Predictors add a confidence to a shape, and trackers a number."""
+    """How the lines that are longer than a box end: in a corner, or in a confidence and a track's number."""
 
     any_track: bool = False
     any_corner: bool = False

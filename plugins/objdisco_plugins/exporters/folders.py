@@ -20,6 +20,7 @@ class FoldersExporter(Exporter):
     """
 
     name = "folders"
+    by_default = False
 
     doubtful_score: Fraction = 0.2
 

@@ -25,6 +25,7 @@ class LabelStudioExporter(DatasetExporter):
     """
 
     name = "label_studio"
+    by_default = False
 
     masks: Literal["none", "polygons"] = "none"
     url: str = "/data/local-files/?d=images/"

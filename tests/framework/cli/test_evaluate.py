@@ -111,7 +111,7 @@ def test_a_plugin_that_needs_stages_is_left_out(evaluate, tmp_path):
         ([RESULTS[0] | {"bbox": [1, 2, 3]}], "bbox must be"),
         ([RESULTS[0] | {"image_id": 1}], "None of the images"),
         ([RESULTS[0] | {"category_id": 0}, RESULTS[1]], "category_id 0"),
-        ([RESULTS[0] | {"segmentation": {"size": [4, 4], "counts": [16]}}], "a mask has the size"),
+        ([RESULTS[0] | {"segmentation": {"size": [4, 4], "counts": [16]}}], "the mask's size must be"),
         (data_set(names=["x/a.png", "y/a.png"]), "could both be a.png"),
     ],
 )

@@ -138,3 +138,12 @@ def test_a_data_set_of_arrays_gets_a_report_and_exports(tmp_path):
     assert len(find_images(run / "exports/crops")) == 2
     copy = load_image(run / "exports/yolo/images/train/1.png").pixels
     assert np.argwhere(copy[..., 1] == 0).min(axis=0).tolist() == [10, 5]
+
+
+def test_the_formats_for_one_purpose_are_written_only_on_request(run, tmp_path, capsys):
+    assert command("export", run) == 0
+    assert {path.name for path in (run / "exports").iterdir()} == {"coco", "crops", "csv", "voc", "yolo"}
+    assert '"exporters=[folders,label_studio]"' in capsys.readouterr().out
+    assert all(path.stat().st_nlink == 1 for path in run.rglob("*.png"))  # so editing one changes no other
+    assert command("export", run, "exporter.folders.doubtful_score=0.1", f"out={tmp_path / 'more'}") == 0
+    assert (tmp_path / "more/folders").is_dir()

@@ -54,6 +54,9 @@ def test_a_png_loses_all_but_its_picture():
     assert bare_png(clean[:-12]) is None
 
 
+EVERY_FORMAT = "exporters=[coco,crops,csv,folders,label_studio,voc,yolo]"
+
+
 @pytest.fixture(scope="module")
 def exported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("copies")
@@ -69,7 +72,7 @@ def exported(tmp_path_factory):
         save(root / f"day 1/turned.{orientation}.JPG", picture, orientation, quality=98)
     save(root / "thermal.png", Image.fromarray(np.asarray(picture.convert("L")).astype(np.uint16) + 29000))
     run = known_run(root, folder / "run")
-    assert command("export", run, "empty_images=true", f"out={folder}") == 0
+    assert command("export", run, EVERY_FORMAT, "empty_images=true", f"out={folder}") == 0
     return folder
 
 

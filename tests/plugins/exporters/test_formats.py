@@ -24,6 +24,7 @@ EXPECTED = sorted(
         *[[]] * 4,
     ]
 )
+EVERY_FORMAT = "exporters=[coco,crops,csv,folders,label_studio,voc,yolo]"
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +32,7 @@ def exports(tmp_path_factory):
     folder = tmp_path_factory.mktemp("formats")
     run = known_run(farm(folder / "photos"), folder / "run")
     names = ("names.topic_1=cow", f"names.topic_2={GOAT}", "keep=[topic_1,topic_2]", "exporter.yolo.val_fraction=0.4")
-    assert command("export", run, *names, "empty_images=true", f"out={folder}") == 0
+    assert command("export", run, EVERY_FORMAT, *names, "empty_images=true", f"out={folder}") == 0
     polygons = ("exporters=[coco,yolo]", "exporter.coco.masks=polygons", "exporter.yolo.masks=polygons")
     assert command("export", run, *polygons, f"out={folder / 'p'}") == 0
     flat = ("exporters=[yolo]", "exporter.yolo.flat=true", "empty_images=true")
