@@ -1,7 +1,7 @@
 """The accuracy of `pipeline=objects`: python tests/benchmarks/objects_accuracy.py DATA WORK [TASK ...]
 
-The tasks are discovery, taught, small, photos, folders and choosing. Together they take over an hour of one core from a cold
-cache. `--priors` names the folder that objects_prior.py wrote: each field collection is then judged by the prior
+The tasks are discovery, taught, small, photos, folders and choosing. They take over an hour of one core.
+`--priors` names the folder that objects_prior.py wrote: each field collection is then judged by the prior
 that has not seen it. `--split train` scores on training images alone, and is what settings are chosen on.
 """
 

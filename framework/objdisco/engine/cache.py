@@ -97,7 +97,7 @@ class Cache:
             if total - removed <= limit:
                 break
             with suppress(OSError):  # gone already, or open in another process on Windows
-                os.unlink(entry.path)
+                Path(entry.path).unlink(missing_ok=True)
                 removed += entry.size
         return removed
 

@@ -7,6 +7,7 @@ from objdisco_plugins.numerics.kinds import merge_variants
 from objdisco_plugins.numerics.neighbour_graph import neighbour_graph, spectral_groups
 
 _MIN_TOGETHER, _MIN_SHARED_IMAGES = 0.3, 3
+_MIN_SPREAD = 0.06  # one object in a video's frames hardly varies, but is no kind of its own for that
 _DISTINCT = 1.8  # two pieces' distance, against the distances within them
 
 
@@ -34,7 +35,8 @@ def _parted_where_seen_together(points: Array, owners: Array, pieces: Array, kin
         return kinds
     sizes, sums = members.sum(axis=0), members.T @ points
     distances = 1 - (sums @ sums.T - np.diag(sizes)) / (np.outer(sizes, sizes) - np.diag(sizes)).clip(min=1)
-    contrast = 2 * distances / (np.diag(distances) + np.diag(distances)[:, None] + 1e-3)
+    spreads = np.diag(distances).clip(min=_MIN_SPREAD)
+    contrast = 2 * distances / (spreads + spreads[:, None])
     is_in = np.zeros((owners.max() + 1, len(sizes)))
     is_in[owners, pieces] = 1
     shared = is_in.T @ is_in

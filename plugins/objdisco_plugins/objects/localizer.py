@@ -6,7 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from objdisco import Analysis, Array, FitContext, ImageStream, Instance, Localization, Localizer, Masks, Rle, fitted
+from objdisco import (
+    Analysis,
+    Array,
+    FitContext,
+    ImageStream,
+    Instance,
+    Localization,
+    Localizer,
+    Masks,
+    Rle,
+    TopicSet,
+    fitted,
+)
 from objdisco_plugins.objects.outliner import Outliner
 from objdisco_plugins.objects.prior import discovery_calibration
 from objdisco_plugins.objects.said import Said
@@ -19,6 +31,7 @@ MIN_SCORE = 0.02
 """Objects that score less are not listed."""
 N_ANCHORS = 3000
 _MAX_ANCHOR_IMAGES = 200
+_STRANGER_SHARE = 0.45
 _MIN_MAIN_SCORE, _MIN_PAINTED_SCORE = 0.1, 0.5
 
 
@@ -60,6 +73,9 @@ class Objects(UsesViews, Localizer):
             self.is_sure_of_kind_ = False
 
     def learn(self, homework: Sequence[Homework], anchors: Candidates, wanted: Array) -> Accuracy | None:
+        """`wanted` says how likely each of the collection's `anchors` is of a kind that the user wants."""
+        if any(item.said.complete for item in homework):  # they show what is unwanted far better than unlikeness does
+            wanted = np.ones_like(wanted)
         homework = trimmed([item for item in homework if len(item.candidates)])
         self.scorer_, accuracy = {"calibration": discovery_calibration()}, None
         if homework:
@@ -70,13 +86,16 @@ class Objects(UsesViews, Localizer):
     def homework(self) -> list[Homework]:
         return [Homework(Candidates(**candidates), Said(**said)) for candidates, said in self.homework_]
 
-    def judge(self, scores: Array, probabilities: Array, things: Sequence[int]) -> Verdicts:
+    def judge(self, scores: Array, probabilities: Array, topic_set: TopicSet) -> Verdicts:
         """From candidates' (n,) scores as objects and their (n, K) topics.
 
         A discovered kind claims nothing that could be wrong, so there the score is that of being an object at all.
+        Among taught classes, a stranger is listed under the nearest, with a score too low to be exported.
         """
-        chances = probabilities[:, things] if len(things) else np.zeros((len(scores), 1))
+        things = topic_set.things
+        chances = probabilities[:, things] if things else np.zeros((len(scores), 1))
         sure = chances.sum(axis=1) if self.is_sure_of_kind_ else chances.max(axis=1)
+        sure = np.maximum(sure, _STRANGER_SHARE * probabilities[:, len(topic_set.names) :].sum(axis=1)) * bool(things)
         rows = np.flatnonzero(scores * sure >= MIN_SCORE)
         final = (scores * sure)[rows]
         return Verdicts(rows, np.array(things, np.intp)[chances[rows].argmax(axis=1)], final, final * (1 - final))
@@ -84,7 +103,7 @@ class Objects(UsesViews, Localizer):
     def localize(self, analysis: Analysis) -> Localization:
         masks, topic_set = masks_of(analysis), analysis.topic_set
         scores, boxes = score(self.scorer_, candidates_of(analysis))
-        verdicts = self.judge(scores, analysis.topics.regions, topic_set.things)
+        verdicts = self.judge(scores, analysis.topics.regions, topic_set)
         instances = []
         for row, topic, value in zip(*(column.tolist() for column in verdicts[:3]), strict=True):
             instances.append(Instance(topic, value, masks.rle(row), tuple(boxes[row].tolist()), row))

@@ -16,6 +16,7 @@ _MIN_QUALITY, _MIN_PIXELS, _MAX_SHARE = 0.2, 3, 0.97
 _MIN_PIECE = 0.15  # of a mask's largest piece. Smaller pieces are specks, which would spoil its box.
 _SAME_MASK_IOU, _SAME_ROUGH_IOU, _MIN_ROUGH_CELLS = 0.8, 0.85, 16
 _MAX_BOXES, _MIN_HEAT = 32, 0.06
+_SIZE_BONUS = 0.7
 _BATCH = 4
 
 
@@ -67,18 +68,20 @@ class Soup:
                 self._merge(found)
 
     def _rough_twin(self, rough: Array) -> Candidate | None:
-        """Large masks can be told alike before their outlines are computed."""
+        """Large masks can be told alike before their outlines are computed, unless the new one reaches further."""
         area = np.count_nonzero(rough)
         for index in np.flatnonzero(np.abs(self._rough_areas - area) < 0.15 * area) if area >= _MIN_ROUGH_CELLS else ():
-            if _iou(rough, self.candidates[index].rough) > _SAME_ROUGH_IOU:
-                return self.candidates[int(index)]
+            twin = self.candidates[int(index)]
+            if _iou(rough, twin.rough) > _SAME_ROUGH_IOU:
+                own, other = (mask.reshape(self._sam.side, -1) for mask in (rough, twin.rough))
+                return None if any((own.any(axis) & ~other.any(axis)).any() for axis in (0, 1)) else twin
         return None
 
     def _merge(self, found: Candidate) -> None:
         for index in np.flatnonzero(box_iou(found.box[None], self._boxes)[0] > _SAME_MASK_IOU):
             twin = self.candidates[index]
             if _iou(found.logits > 0, twin.logits > 0) > _SAME_MASK_IOU:
-                if found.quality > twin.quality:
+                if _merit(found) > _merit(twin):
                     self.candidates[index], self._boxes[index], self._rough_areas[index] = (
                         found,
                         found.box,
@@ -168,6 +171,11 @@ def _ends(profile: Array) -> tuple[float, float]:
     start = first + 0.5 - profile[first] / (profile[first] - profile[first - 1]) if first else 0
     end = last + 0.5 + profile[last] / (profile[last] - profile[last + 1]) if last + 1 < len(profile) else len(profile)
     return start / len(profile), end / len(profile)
+
+
+def _merit(candidate: Candidate) -> float:
+    """Of two near twins the larger is preferred, so that a bottle keeps its cap."""
+    return float(candidate.quality + _SIZE_BONUS * np.log((candidate.box[2:] - candidate.box[:2]).prod()))
 
 
 def _iou(first: Array, second: Array) -> float:

@@ -217,7 +217,7 @@ class Classroom:
                 said.complete | is_settled | (box_iou(boxes[rows], said.rejected).max(axis=1, initial=0) > 0.7)
             )
         likely = np.flatnonzero(scores >= MIN_SCORE)
-        verdicts = localizer.judge(scores[likely], model.probabilities(self._all.vectors[likely]), topics.things)
+        verdicts = localizer.judge(scores[likely], model.probabilities(self._all.vectors[likely]), topics)
         listed = likely[verdicts.rows]
         images = np.searchsorted(self._offsets, listed, side="right") - 1
         sizes = np.zeros((len(self._samples), 4))
