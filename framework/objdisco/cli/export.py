@@ -59,15 +59,18 @@ def export(arguments: Sequence[str]) -> int:
     if run.corrections:
         threshold = "" if "min_score" in given else ", and the threshold,"
         _say(f"The corrections{threshold} from the review app are applied.")
+    has_left_out = False
     previous, width = None, max((len(exporter.name) for exporter in exporters), default=0)
     for exporter, destination in zip(exporters, destinations, strict=True):
         written = write_export(exporter, run, destination)
-        summary = _summary(written.contents, exporter)
-        if summary != previous:
-            _say(previous := summary)
+        if (objects := _objects(written.contents, exporter)) != previous:
+            _say(previous := objects)
         _say(f"  {exporter.name:<{width}} {destination}")
-        for note in written.notes:
+        for note in (written.contents.summary(), *written.notes):
             _say(f"  {'':<{width}} {note}")
+        has_left_out |= bool(written.contents.n_left_out) and "empty_images" in defaults_of(type(exporter))
+    if has_left_out:
+        _say("The images left out may hold missed objects. empty_images=true writes them as negatives.")
     others = sorted(export_formats(run).keys() - {exporter.name for exporter in exporters})
     if others and "exporters" not in given:
         _say(f'For the other formats, add "exporters=[{",".join(others)}]".')
@@ -142,14 +145,10 @@ def _texts(key: str, value: str) -> list[str]:
     return items
 
 
-def _summary(contents: Contents, exporter: Exporter) -> str:
+def _objects(contents: Contents, exporter: Exporter) -> str:
     counts = ", ".join(f"{name} {count}" for name, count in contents.objects.items())
     objects, images = counted(sum(contents.objects.values()), "object"), counted(contents.n_images, "image")
-    text = f"Exported {objects} in {images}, at min_score={exporter.min_score:g}: {counts}"
-    text += f"\n{contents.summary()}"
-    if contents.n_left_out and "empty_images" in defaults_of(type(exporter)):
-        text += " Objects may have been missed there; empty_images=true writes such images as negatives."
-    return text
+    return f"Exported {objects} in {images}, at min_score={exporter.min_score:g}: {counts}"
 
 
 def _say(line: str) -> None:

@@ -1,6 +1,7 @@
 """Giving each label record its image, also when the labels were drawn on copies that lie elsewhere."""
 
 import functools
+import json
 import re
 from collections.abc import Callable, Container, Iterable, Sequence
 from contextlib import suppress
@@ -24,7 +25,6 @@ from objdisco import (
 )
 from objdisco_plugins.datasets.frames import Frame, ImageFile
 from objdisco_plugins.datasets.image_index import ImageIndex, Names, split_of
-from objdisco_plugins.datasets.json_file import JsonFile
 from objdisco_plugins.datasets.originals import Originals
 from objdisco_plugins.datasets.record import Record
 from objdisco_plugins.datasets.text import at_line
@@ -181,10 +181,13 @@ def _export_map(place: Path, required: bool) -> dict[str, str]:
         if required:
             raise ObjdiscoError(f"data.export: '{place}' holds no {_MAP}.")
         return {}
-    with suppress(*() if required else (ObjdiscoError,)):  # other tools' files go by this name too
-        if isinstance(found := JsonFile(path).decode(_Export, "an export's record").images, dict):
-            return found
-    return {}
+    try:  # msgspec's own parser refuses the escapes of a file name that is not UTF-8
+        found = msgspec.convert(json.loads(path.read_bytes()), _Export).images
+    except ValueError as error:
+        if required:
+            raise ObjdiscoError(f"data.export: '{path}' is not an export's record: {error}.") from None
+        return {}  # other tools' files go by this name too
+    return found if isinstance(found, dict) else {}
 
 
 def _carried(read: Callable[[ImageFile], Truth], copy: ImageFile, source: ImageFile) -> Truth:

@@ -145,10 +145,10 @@ def _twins(name: str) -> tuple[str, ...]:
 
 def _may_hold_labels(name: str, path: Path) -> bool:
     """Lists of classes and of images, and notes, are text files too."""
-    if posixpath.basename(name).lower() == "classes.txt":
-        return False
     with path.open("rb") as file:
         start = file.read(4096).lstrip(b"\xef\xbb\xbf \t\r\n")
+    if posixpath.basename(name).lower() == "classes.txt":  # unless an image is called so
+        return bool(re.match(rb"\d+( [\d.]+){4}", start))
     return not start or len(_twins(name)) > 1 or bool(re.match(rb"[\d.]+[ \t,;]+[-\d.]", start))
 
 

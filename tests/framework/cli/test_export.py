@@ -143,7 +143,9 @@ def test_a_data_set_of_arrays_gets_a_report_and_exports(tmp_path):
 def test_the_formats_for_one_purpose_are_written_only_on_request(run, tmp_path, capsys):
     assert command("export", run) == 0
     assert {path.name for path in (run / "exports").iterdir()} == {"coco", "crops", "csv", "voc", "yolo"}
-    assert '"exporters=[folders,label_studio]"' in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert '"exporters=[folders,label_studio]"' in said
+    assert said.count("Exported 5 objects") == said.count("empty_images=true") == 1
     assert all(path.stat().st_nlink == 1 for path in run.rglob("*.png"))  # so editing one changes no other
     assert command("export", run, "exporter.folders.doubtful_score=0.1", f"out={tmp_path / 'more'}") == 0
     assert (tmp_path / "more/folders").is_dir()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -90,3 +91,13 @@ def test_a_corrected_export_teaches_the_next_run_and_comes_out_as_it_went_in(run
     own = json.loads((export.path / "annotations.json").read_text())["annotations"][:4]
     assert [item["bbox"] for item in own] == [item["bbox"] for item in content["annotations"]]
     assert {item["source"] for item in own} == {"user"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows a name that is not UTF-8")
+@pytest.mark.parametrize("name", READERS)
+def test_labels_come_back_to_images_with_odd_names(name, tmp_path):
+    for seed, stem in enumerate(["#x", "${x}", "classes", "caf\udce9", "new\nline", "100%25"]):
+        save(tmp_path / f"photos/{stem}.png", scene((RED, (5 + seed, 10, 45, 50)), seed=seed))
+    run = RunFolder.open(known_run(tmp_path / "photos", tmp_path / "run"))
+    dataset = READERS[name](root=tmp_path / "photos", annotations=exported(run, name, tmp_path)).load()
+    assert boxes_of(dataset) == predicted(run)
