@@ -29,6 +29,12 @@ def recipes(backbone):
     words = {"descriptor": ("sift", {}), "quantizer": ("kmeans", {"n_words": 16}), "localizer": ("moments", {})}
     textons = {"descriptor": ("textons", {"n_textons": 8, **small}), "localizer": ("responses", {})}
     lexicon = ("lexicon", {"n_words": 16, "n_axes": 8, "n_landmarks": 30})
+    deep = {
+        "detector": ("vit_cuts", {"figure_backbone": str(backbone), **vit}),
+        "descriptor": ("vit", vit),
+        "model": ("spectral", {}),
+        "localizer": ("instances", vit),
+    }
     return {
         "lla_image": words
         | {
@@ -47,13 +53,8 @@ def recipes(backbone):
             "model": ("lda", {}),
             "localizer": ("responses", {}),
         },
-        "deep": {
-            "detector": ("vit_cuts", {"figure_backbone": str(backbone), **vit}),
-            "descriptor": ("vit", vit),
-            "quantizer": ("kmeans", {"n_words": 8}),
-            "model": ("spectral", {}),
-            "localizer": ("instances", vit),
-        },
+        "deep": deep,
+        "deep_supervised": deep | {"labeller": ("overlap", {"n_background": 4})},
     }
 
 

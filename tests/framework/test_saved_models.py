@@ -17,8 +17,6 @@ def test_every_format_version_has_its_models():
 
 @pytest.mark.parametrize("path", EXPECTED, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_saved_model_predicts_what_it_did(path):
-    if path.stem == "deep":
-        pytest.importorskip("torch")
     found = findings(Pipeline.load(path.with_suffix(""), n_jobs=1), path.with_name("images"))
     expected = json.loads(path.read_text())
     assert found.keys() == expected.keys()
