@@ -21,9 +21,9 @@ from objdisco_plugins.numerics.calibration import fit_calibration
 from objdisco_plugins.objects.consensus import MIN_PRIOR, consensus, likeness_points
 from objdisco_plugins.objects.cues import cues_of
 from objdisco_plugins.objects.guide import DILATIONS, guide_inputs, guide_votes, sigmoid, vote_targets
+from objdisco_plugins.objects.held_out import right_boxes
 from objdisco_plugins.objects.prior import prior_logits, standard_cues
 from objdisco_plugins.objects.rivals import after_rivalry
-from objdisco_plugins.objects.scorer import right_boxes
 from objdisco_plugins.objects.soup import Search
 from objdisco_plugins.objects.view import UsesViews, View
 

@@ -15,7 +15,7 @@ from objdisco_plugins.objects.tiles import in_window
 from objdisco_plugins.objects.vectors import WIDTHS, masks_of, owner_of
 from objdisco_plugins.objects.view import UsesViews
 
-_MAX_IMAGES, _MAX_ROWS = 200, 8000
+_MAX_IMAGES, _MAX_ROWS = 100, 8000
 _OUTLINE_SIDE, _COLOUR_SIDE = 6, 64
 _WHITENING = 0.25  # halfway: the weak axes, which hold the details, count for more but not as much as the strong ones
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from objdisco import Array
-from objdisco_plugins.numerics.kinds import merge_variants
+from objdisco_plugins.numerics.kinds import merge_variants, typicality_axes
 from objdisco_plugins.numerics.neighbour_graph import neighbour_graph, spectral_groups
 
 _MIN_TOGETHER, _MIN_SHARED_IMAGES = 0.3, 3
 _MIN_SPREAD = 0.06  # one object in a video's frames hardly varies, but is no kind of its own for that
+_MIN_TYPICALITY = 0.5
 _DISTINCT = 1.8  # two pieces' distance, against the distances within them
 
 
@@ -21,6 +22,12 @@ def group_objects(points: Array, owners: Array, n_kinds: int | None) -> Array:
     if n_kinds is None:
         labels = _parted_where_seen_together(points, owners, labels, merge_variants(points, labels))
     return np.asarray(np.argsort(-np.bincount(labels), kind="stable").argsort()[labels])
+
+
+def belongs(points: Array, kinds: Array, owners: Array) -> Array:
+    """(n,) bool. A cut gives every object a kind, even one that is like none of the others in it."""
+    axes = typicality_axes(points, kinds, owners, int(kinds.max(initial=-1)) + 1)
+    return np.asarray(np.einsum("nd,dn->n", points, axes[:, kinds]) >= _MIN_TYPICALITY)
 
 
 def _parted_where_seen_together(points: Array, owners: Array, pieces: Array, kinds: Array) -> Array:

@@ -21,7 +21,7 @@ from objdisco import (
 )
 from objdisco_plugins.deep.features import unit_rows
 from objdisco_plugins.objects.classifier import Examples, classify, fit_classifier
-from objdisco_plugins.objects.grouping import group_objects
+from objdisco_plugins.objects.grouping import belongs, group_objects
 from objdisco_plugins.objects.guide import sigmoid
 from objdisco_plugins.objects.rivals import after_rivalry
 from objdisco_plugins.objects.vectors import Candidates, block, candidates_of
@@ -88,7 +88,7 @@ class Kinds(TopicModel):
         objects = Candidates.joined(images.map(lambda analysis: _objects(analysis, quota)))
         points, owners = unit_rows(block(objects.vectors, "meaning")), np.unique(objects.owners, return_inverse=True)[1]
         labels = group_objects(points, owners, self.n_topics)
-        order = rng.permutation(len(labels))
+        order = rng.permutation(np.flatnonzero(belongs(points, labels, owners)))
         rows = [row for label in np.unique(labels) for row in order[labels[order] == label][:_EXAMPLES_PER_KIND]]
         return Examples(
             objects.vectors[rows], labels[rows], objects.owners[rows], np.full(len(rows), DISCOVERED_WEIGHT)

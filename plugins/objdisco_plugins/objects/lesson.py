@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from objdisco import Array, Masks, Rle
-from objdisco_plugins.objects.scorer import Accuracy
+from objdisco_plugins.objects.held_out import Accuracy
 
 ROUND_STRIDE = 1_000_000
 """A candidate of the second round is numbered anew each time that round is run, by adding this."""

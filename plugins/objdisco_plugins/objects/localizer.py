@@ -19,10 +19,12 @@ from objdisco import (
     TopicSet,
     fitted,
 )
+from objdisco_plugins.objects.held_out import Accuracy
+from objdisco_plugins.objects.homework import MAX_IMAGES, Homework, trimmed
 from objdisco_plugins.objects.outliner import Outliner
 from objdisco_plugins.objects.prior import discovery_calibration
 from objdisco_plugins.objects.said import Said
-from objdisco_plugins.objects.scorer import MAX_IMAGES, Accuracy, Homework, fit_scorer, score, trimmed
+from objdisco_plugins.objects.scorer import fit_scorer, score
 from objdisco_plugins.objects.tiles import in_window
 from objdisco_plugins.objects.vectors import Candidates, candidates_of, masks_of
 from objdisco_plugins.objects.view import UsesViews
@@ -30,7 +32,7 @@ from objdisco_plugins.objects.view import UsesViews
 MIN_SCORE = 0.02
 """Objects that score less are not listed."""
 N_ANCHORS = 3000
-_MAX_ANCHOR_IMAGES = 200
+_MAX_ANCHOR_IMAGES = 100
 _STRANGER_SHARE = 0.45
 _MIN_MAIN_SCORE, _MIN_PAINTED_SCORE = 0.1, 0.5
 

@@ -25,11 +25,13 @@ from objdisco import (
 from objdisco_plugins.deep.features import unit_rows
 from objdisco_plugins.objects.classifier import Examples, without_contradicted
 from objdisco_plugins.objects.detector import MAX_TEACHING_IMAGES, SamSoup
+from objdisco_plugins.objects.held_out import Accuracy
+from objdisco_plugins.objects.homework import Homework
 from objdisco_plugins.objects.kinds import Kinds, examples_of
 from objdisco_plugins.objects.lesson import ROUND_STRIDE, Guesses, Lesson
 from objdisco_plugins.objects.localizer import MIN_SCORE, N_ANCHORS, Objects, anchor_rows
 from objdisco_plugins.objects.said import Said
-from objdisco_plugins.objects.scorer import Accuracy, Homework, score
+from objdisco_plugins.objects.scorer import score
 from objdisco_plugins.objects.vectors import Candidates, block, candidates_of, masks_of, owner_of
 
 _MAX_CANDIDATES, _MIN_PER_IMAGE = 600_000, 40

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from objdisco import Array, Guesses, ObjdiscoError, RunFolder
-from objdisco_plugins.objects.scorer import Accuracy
+from objdisco_plugins.objects.held_out import Accuracy
 from objdisco_plugins.objects.teaching import Classroom
 from objdisco_plugins.review.changes import Changes
 from objdisco_plugins.review.lessons import GuessMaker, Homework, kept_names, table_of

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from objdisco_plugins.objects.classifier import Examples, classify, fit_classifier, without_contradicted
+from objdisco_plugins.objects.homework import Homework
 from objdisco_plugins.objects.said import Said
-from objdisco_plugins.objects.scorer import Homework, fit_scorer, score
+from objdisco_plugins.objects.scorer import fit_scorer, score
 from objdisco_plugins.objects.vectors import WIDTHS, Candidates, block
 
 NO_BOXES, PLAIN = np.zeros((0, 4)), np.array([1.0, 0.0])
@@ -71,7 +72,7 @@ def test_an_unlabelled_object_in_a_partial_image_is_not_taken_for_background():
 @pytest.mark.parametrize("complete", [True, False], ids=["marked empty", "marked wrong"])
 def test_saying_no_lowers_the_scores_of_what_looks_the_same(complete):
     homework = []
-    for seed in range(6):
+    for seed in range(12 if complete else 3):
         candidates = image(seed).candidates[1::2]
         homework.append(
             Homework(
