@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+# Tests import these libraries directly too. The tests of the product's own switches take them away again.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", MLFLOW_DISABLE_TELEMETRY="true")
+
 
 @pytest.fixture(scope="session")
 def real_data():

@@ -1,4 +1,4 @@
-"""Runs of `pausing_plugin`, in this process or in one that a test can pause and kill."""
+"""Runs of `quick_plugin`, in this process or in one that a test can pause and kill."""
 
 import subprocess
 from pathlib import Path
@@ -8,8 +8,8 @@ import psutil
 from command_line import running, wait_until
 from known_runs import RED, command, save, scene
 
-PLUGIN_FILE = Path(__file__).with_name("pausing_plugin.py")
-STAGES = {"detector": "spots", "descriptor": "means", "quantizer": "exemplars", "model": "rarity", "localizer": "peaks"}
+PLUGIN_FILE = Path(__file__).with_name("quick_plugin.py")
+STAGES = {"detector": "spots", "descriptor": "redness", "quantizer": "steps", "model": "rarity", "localizer": "peaks"}
 N_IMAGES = 12
 """Just enough for two local workers."""
 

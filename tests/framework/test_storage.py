@@ -62,7 +62,7 @@ def test_a_damaged_or_newer_model_is_refused_by_name(model, file, change, messag
 
 def test_predict_names_a_missing_plugin_and_writes_nothing(project, model, tmp_path, capsys):
     assert command("predict", model, project.images, *FAST, f"runs_dir={tmp_path / 'runs'}") == 1
-    assert "needs the detector 'spots' from the package pausing_plugin" in capsys.readouterr().err
+    assert "needs the detector 'spots' from the package quick_plugin" in capsys.readouterr().err
     assert not (tmp_path / "runs").exists()
 
 

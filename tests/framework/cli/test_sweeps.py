@@ -38,10 +38,10 @@ def test_the_papers_models_are_ranked_over_seeds(tmp_path):
 
 
 def test_jobs_that_run_together_compute_shared_stages_once(tmp_path):
-    log = tmp_path / "log"
-    objdisco(*LEAN, "model.level=5,6,7,8", "hydra/launcher=joblib", cwd=tmp_path, env={"QUICK_PLUGIN_LOG": str(log)})
-    events = log.read_text().split()
-    assert (events.count("detect"), events.count("fit"), events.count("model")) == (24, 1, 4)
+    logged = (f"{kind}.control='{tmp_path.as_posix()}'" for kind in ("detector", "quantizer", "model"))
+    objdisco(*LEAN, *logged, "model.level=5,6,7,8", "hydra/launcher=joblib", cwd=tmp_path)
+    logs = (tmp_path / f"{step}.log" for step in ("detect", "fit_quantizer", "fit_model"))
+    assert [len(log.read_text().split()) for log in logs] == [24, 1, 4]
 
 
 def test_a_failed_job_is_counted_and_different_data_is_not_pooled(tmp_path):
