@@ -1,6 +1,7 @@
 """The networks against transformers in float32, and the `deep` job against the TokenCut baseline."""
 
 import functools
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +19,7 @@ from objdisco_plugins.networks.vit import Vit
 sys.path.append(str(Path(__file__).parents[1]))  # for reference_networks
 
 VIT, SAM, SAM_SIZE = "facebook/dinov2-with-registers-small", "facebook/sam2.1-hiera-tiny", 512
-N_PROMPTS = 16
+N_PROMPTS, N_DEEP_IMAGES = 16, 150
 
 
 def warmed_up(work, item):
@@ -102,8 +103,12 @@ def network_rows(data, work):
 
 
 def deep_rows(data, work):
-    images = "data=voc", f"data.root='{data / 'voc2007'}'", "data.train=corloc", "data.test=corloc"
+    for name in (data / "voc2007/ImageSets/Main/corloc.txt").read_text().split()[:N_DEEP_IMAGES]:
+        for part in f"JPEGImages/{name}.jpg", f"Annotations/{name}.xml":
+            (work / "voc" / part).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(data / "voc2007" / part, work / "voc" / part)
+    images = "data=voc", f"data.root='{work / 'voc'}'"
     compile_kernels(work, "pipeline=deep", "data.n_images=8")  # and fetches the weights
     (ours, found), (theirs, baseline) = (cold_job(work, f"pipeline={name}", *images) for name in ("deep", "tokencut"))
     quality = f"CorLoc {found['corloc']:.3f} / {baseline['corloc']:.3f}"
-    yield Row.of("`deep` job, `corloc` list", "TokenCut in float32", 2.5, ours, theirs, quality)
+    yield Row.of(f"`deep` job, {N_DEEP_IMAGES} VOC photos", "TokenCut in float32", 2.5, ours, theirs, quality)

@@ -28,7 +28,7 @@ def compile_kernels(work, *arguments):
 
 def layout_rows(data, work):
     images = data / "voc2007/JPEGImages"
-    compile_kernels(work)
+    compile_kernels(work, "pipeline=layout", "data.n_images=24")
     layout = preset("layout")
     points, words = layout.detector, layout.quantizer
     sizes = points.size, points.n_points, points.min_radius, points.max_radius, words.n_words, words.max_samples
@@ -87,6 +87,6 @@ def per_image_seconds(name, images, n_jobs):
 def worker_rows(data, work):
     """In wall-clock time, so they need two idle cores."""
     paths = sorted((data / "voc2007/JPEGImages").iterdir())
-    for name, images in {"layout": paths[:848], "soup": paths[:198]}.items():
+    for name, images in {"layout": paths[:548], "soup": paths[:148]}.items():
         (two, ours), (one, theirs) = (isolated(per_image_seconds, name, images, n_jobs) for n_jobs in (2, 1))
         yield Row(f"two workers, `{name}`", "one worker", 1.8, (two, one), (ours.megabytes, theirs.megabytes))

@@ -2,6 +2,8 @@
 
 import os
 import pickle
+import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,7 +14,8 @@ from pathlib import Path
 
 import psutil
 
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+ENVIRONMENT["PYTHONDONTWRITEBYTECODE"] = ""  # an installed package has its bytecode
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,17 @@ class Cost:
     megabytes: float
 
 
+def processor():
+    cpuinfo = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    return f"{named[1] if named else platform.processor()}, {os.cpu_count()} cores, Python {platform.python_version()}"
+
+
 def python(*arguments, cwd=None):
     """The cost of running Python with these arguments, sampled as it runs."""
     with tempfile.TemporaryFile() as output:
         start, command = time.perf_counter(), [sys.executable, *map(str, arguments)]
-        process = psutil.Popen(command, cwd=cwd, env=os.environ | ONE_THREAD, stdout=output, stderr=subprocess.STDOUT)
+        process = psutil.Popen(command, cwd=cwd, env=os.environ | ENVIRONMENT, stdout=output, stderr=subprocess.STDOUT)
         family, seconds, peak, n_samples = [process], {}, 0, 0
         while process.poll() is None:
             with suppress(psutil.Error):

@@ -18,7 +18,7 @@ from objdisco_plugins.layout.sift import Sift
 from objdisco_plugins.numerics.clustering import kmeans, nearest
 
 TOLERANCE = 1.005
-N_TRAINING = 1277  # the size of VOC 2006's training set; the other images are held out
+TRAINING_SHARE = 1277 / 1544  # as many of the images as VOC 2006 trains on; the others are held out
 PEERS = {
     "plsa": [("enstop", enstop_plsa, 15), ("scikit-learn KL-NMF", sklearn_nmf, 15)],
     "lda": [
@@ -30,7 +30,6 @@ PEERS = {
 }
 
 
-@functools.cache
 def real_words(data):
     """The layout pipeline's SIFT words of the VOC 2007 images."""
     images = map(ImageContext.open, sorted((data / "voc2007/JPEGImages").iterdir()))
@@ -39,10 +38,14 @@ def real_words(data):
     return [nearest(vectors, centres) for vectors in described], len(centres)
 
 
+def n_training(documents):
+    return round(TRAINING_SHARE * len(documents))
+
+
 def perplexity(topics, documents, training):
     """On the held-out documents or, for `training`, the exponential of the training words' log-loss."""
     completion, rng = Completion(topics), np.random.default_rng(0)
-    for words in documents[:N_TRAINING:4] if training else documents[N_TRAINING:]:
+    for words in documents[: n_training(documents) : 4] if training else documents[n_training(documents) :]:
         if training:
             completion.score(words, words)
         else:
@@ -53,13 +56,18 @@ def perplexity(topics, documents, training):
 def race(contender, documents, n_words, training):
     """(points, 2) seconds and perplexity, and the peak megabytes."""
     with tempfile.TemporaryDirectory() as folder:
-        points, cost = isolated(traced, contender, documents[:N_TRAINING], n_words, Path(folder))
+        points, cost = isolated(traced, contender, documents[: n_training(documents)], n_words, Path(folder))
         curve = [(seconds, perplexity(np.load(path), documents, training)) for seconds, path in points]
     return np.array(curve), cost.megabytes
 
 
-def topic_rows(model, data, work):
+def topic_rows(data, work):
     corpus = real_words(data)
+    for model in PEERS:
+        yield from model_rows(model, corpus)
+
+
+def model_rows(model, corpus):
     our_curve, our_memory = race(functools.partial(ours, model), *corpus, model == "plsa")
     for name, contender, target in PEERS[model]:
         curve, memory = race(contender, *corpus, model == "plsa")
