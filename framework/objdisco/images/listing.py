@@ -64,8 +64,8 @@ def list_folder(root: Path, every_seconds: float = 1.0) -> Listing:
     for what, suffixes in _NOT_READ.items():
         notes += note_of((name for name in names if _suffix(name)[1:] in suffixes), what)
     pages = {name: count for name in readable if (count := _n_pages(root / name)) > 1}
-    what = f"Files of which only the first page or frame is read, leaving out {sum(pages.values()) - len(pages)}"
-    notes += note_of(pages, what)
+    what = f"Only a file's first page or frame is read, which leaves out {sum(pages.values()) - len(pages)} more"
+    notes += note_of(pages, f"{what}. Files with several")
     exports = (name for name in sorted(outputs) if marked_as(root / name) == "export")
     notes += note_of(exports, "Folders that hold an export of objdisco's, and are left out")
     return Listing(root, sources, tuple(notes))

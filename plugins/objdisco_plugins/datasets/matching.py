@@ -65,7 +65,13 @@ def match_apart(
     if home.name.lower() in ("annotations", "labels") and not (labels.is_dir() and find_images(home)):
         home = home.parent
     copies = _copies(home, labels, images)
-    exported = _export_map(export or home, required=export is not None)
+    ours = _export_at(export or home, required=export is not None)
+    exported = ours.images if isinstance(ours.images, dict) else {}
+    if ours.n_checked < len(exported):
+        notes.append(
+            "These labels began as a model's guesses, and all of them now count as yours. "
+            "Remove the images that you have not corrected, or they teach its mistakes and flatter its accuracy."
+        )
     sources = {name: source for name, source in images.sources.items() if source not in copies.inside}
     sources = _frames_named([*exported.values(), *(record.image for record in records)], images) | sources
     originals = Originals(sources, exported)
@@ -171,23 +177,24 @@ def _copies(home: Path, labels: Path, images: ImageIndex) -> _Copies:
 
 
 class _Export(msgspec.Struct):
+    """`images` has each copy's path in an export of ours, and the name of its source."""
+
     images: dict[str, str] | int = 0  # the first release wrote their number
+    n_checked: int = 0
 
 
-def _export_map(place: Path, required: bool) -> dict[str, str]:
-    """Each copy's path in an export of ours, and the name of its source."""
+def _export_at(place: Path, required: bool) -> _Export:
     path = place if place.is_file() else place / _MAP
     if not path.is_file():
         if required:
             raise ObjdiscoError(f"data.export: '{place}' holds no {_MAP}.")
-        return {}
+        return _Export()
     try:  # msgspec's own parser refuses the escapes of a file name that is not UTF-8
-        found = msgspec.convert(json.loads(path.read_bytes()), _Export).images
+        return msgspec.convert(json.loads(path.read_bytes()), _Export)
     except ValueError as error:
         if required:
             raise ObjdiscoError(f"data.export: '{path}' is not an export's record: {error}.") from None
-        return {}  # other tools' files go by this name too
-    return found if isinstance(found, dict) else {}
+        return _Export()  # other tools' files go by this name too
 
 
 def _carried(read: Callable[[ImageFile], Truth], copy: ImageFile, source: ImageFile) -> Truth:

@@ -103,5 +103,10 @@ def test_what_is_left_out_is_counted_and_named(root):
     save(root / "stack.tif", save_all=True, append_images=[scene()] * 5)
     mark(save(root / "copied/images/a.jpg").parents[1], "export")
     notes = "\n".join(Folder(root=root).load().notes)
-    for expected in ("1, such as b.NEF", "1, such as cells.czi", "5: 1, such as stack.tif", "1, such as copied"):
+    for expected in (
+        "1, such as b.NEF",
+        "1, such as cells.czi",
+        "5 more. Files with several: 1, such as stack.tif",
+        "1, such as copied",
+    ):
         assert expected in notes

@@ -55,6 +55,7 @@ def test_boxes_come_back_with_the_rest_of_the_folder(run, name, tmp_path):
     dataset = READERS[name](root=photos, annotations=path).load()
     assert boxes_of(dataset) == predicted(run)
     assert sorted(sample.file_name for sample in dataset.train) == find_images(photos)
+    assert any("began as a model's guesses" in note for note in dataset.notes)
 
     record = shutil.move(path / "export.json", tmp_path)  # another tool's export has none
     assert boxes_of(READERS[name](root=photos, annotations=path, export=tmp_path).load()) == predicted(run)
