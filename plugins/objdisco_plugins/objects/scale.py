@@ -15,7 +15,7 @@ from objdisco_plugins.objects.view import cut_out
 _MAX_TILES = 6  # to a side; the time grows with its square
 _SMALL, _COMFORTABLE = 0.035, 0.055  # an object's size as a share of a view's side, of which a patch is 0.03
 _PROBE_TILES, _N_PROBES = 4, 2
-_MIN_SCORE, _SUBJECT_SCORE = 0.15, 0.6
+_MIN_SCORE, _SUBJECT_SCORE, _SUBJECT_SIZE = 0.15, 0.6, 0.15
 _FEW_HIDDEN, _MANY_HIDDEN = 0.6, 3.0  # expected in a probed tile
 
 
@@ -53,13 +53,15 @@ def probe(look: Callable[[Box], Masks], image: ImageContext) -> Probe:
 
 
 def tiles_from_probes(probes: Sequence[Probe]) -> int:
-    """Tiles multiply the time and add false objects. A photo with a clear subject has small details too, such as
+    """Tiles multiply the time and add false objects. A photo with a large, clear subject has small details too, such as
     buttons and eyes, so there the tiles must show far more than the whole view does.
     """
     sizes, scores = (np.concatenate([item[field] for item in probes]) for field in (0, 1))
     seen, hidden = scores.sum() / len(probes), np.mean([item.hidden for item in probes])
-    has_subject = np.median([item.scores.max(initial=0) for item in probes]) >= _SUBJECT_SCORE
-    enough = max(_MANY_HIDDEN, 2 * seen) if has_subject else max(_FEW_HIDDEN, seen / 2)
+    has_subject = (
+        np.median([item.scores[item.sizes >= _SUBJECT_SIZE].max(initial=0) for item in probes]) >= _SUBJECT_SCORE
+    )
+    enough = max(_MANY_HIDDEN, 2 * seen) if has_subject else max(_FEW_HIDDEN, seen / 5)
     return max(tiles_for(sizes[scores > 2 * _MIN_SCORE]), _PROBE_TILES if hidden >= enough else 1)
 
 
