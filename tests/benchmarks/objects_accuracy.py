@@ -14,14 +14,21 @@ from deep_collections import by_kind, write_grouped
 from objects_scenes import FOLD_OF
 
 import objdisco
-from objdisco import Dataset, Truth
+from objdisco import Dataset, Sample, Truth
 from objdisco.registry import Registry
 from objdisco_plugins.datasets.coco import Coco
 from objdisco_plugins.datasets.folder import Folder
 from objdisco_plugins.datasets.msrc import Msrc
 from objdisco_plugins.datasets.voc import Voc
-from objdisco_plugins.evaluators.box_scores import BoxScores, ImageBoxes, mean_average_precision, scores_by_class
+from objdisco_plugins.evaluators.box_scores import (
+    BoxScores,
+    ImageBoxes,
+    TruthBoxes,
+    mean_average_precision,
+    scores_by_class,
+)
 from objdisco_plugins.objects.detector import SamSoup
+from objdisco_plugins.objects.teaching import Classroom
 
 FIELD = ("blood", "aquarium", "chess", "satellite")
 FOLDERS = (
@@ -95,25 +102,21 @@ class Bench:
         rows = {"random": [], "chosen": []}
         for name in FIELD:
             dataset = self.field(name)
+            samples, n_train = dataset.train + dataset.test, len(dataset.train)
+            pipeline = self.fitted(with_labels(dataset, [0]), name, True)
+            classroom = Classroom(pipeline, [Sample(str(index), item.source) for index, item in enumerate(samples)])
             for draw in range(n_draws):
-                order = np.random.default_rng(draw).permutation(len(dataset.train)).tolist()
+                order = [0, *(1 + np.random.default_rng(draw).permutation(n_train - 1)).tolist()]
                 chosen = order[:4]
                 while len(chosen) < 10:
-                    results = self.fitted(with_labels(dataset, chosen), name, True).predict(dataset.train)
-                    chosen += np.argsort([-(result.prediction.doubt or 0) for result in results])[:3].tolist()
+                    doubt = lesson_from(classroom, dataset, chosen).doubt[:n_train]
+                    chosen += [index for index in np.argsort(-doubt).tolist() if index not in chosen][:3]
                 for way, images in ("random", order[:10]), ("chosen", chosen):
-                    rows[way].append(self.of_all_classes(with_labels(dataset, images), name))
+                    rows[way].append(of_all_classes(lesson_from(classroom, dataset, images), dataset))
             for way, own in rows.items():
                 show(f"{name}, {way}", mean_of(own[-n_draws:]), ("map50", "f1"))
         for way, own in rows.items():
             show(f"mean, {way}", mean_of(own), ("map50", "f1"))
-
-    def of_all_classes(self, dataset, name):
-        """A class that no labelled image holds scores 0, or leaving it out would be rewarded."""
-        pipeline = self.fitted(dataset, name, True)
-        images = [ImageBoxes.of(result, pipeline.topic_set.names) for result in pipeline.predict_each(dataset.test)]
-        by_class = scores_by_class(images, dataset.classes).values()
-        return {"map50": mean_average_precision(by_class), "f1": BoxScores.pooled(by_class).exported()["f1"]}
 
     def photos(self):
         data = self.options.data
@@ -137,6 +140,22 @@ class Bench:
 
 
 TAUGHT_KEYS = "taught/map50", "taught/f1", "taught/best_f1", "taught/precision", "taught/ap50"
+
+
+def lesson_from(classroom, dataset, images):
+    return classroom.learn({str(index): dataset.train[index].truth for index in images}, dataset.classes)
+
+
+def of_all_classes(lesson, dataset):
+    """A class that no labelled image holds scores 0, or leaving it out would be rewarded."""
+    guesses, images = lesson.guesses, []
+    for index, sample in enumerate(dataset.test, start=len(dataset.train)):
+        rows = np.flatnonzero(guesses.image == index)
+        rows = rows[np.argsort(-guesses.score[rows])]
+        names = np.array(lesson.names)[guesses.topic[rows]]
+        images.append(ImageBoxes(guesses.box[rows], guesses.score[rows], names, TruthBoxes.of(sample.truth)))
+    by_class = scores_by_class(images, dataset.classes).values()
+    return {"map50": mean_average_precision(by_class), "f1": BoxScores.pooled(by_class).exported()["f1"]}
 
 
 def with_labels(dataset, images):

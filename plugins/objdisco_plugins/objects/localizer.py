@@ -34,6 +34,7 @@ MIN_SCORE = 0.02
 N_ANCHORS = 3000
 _MAX_ANCHOR_IMAGES = 100
 _STRANGER_SHARE = 0.45
+_UNCLEAR_OBJECT_WEIGHT = 0.1
 _MIN_MAIN_SCORE, _MIN_PAINTED_SCORE = 0.1, 0.5
 
 
@@ -99,8 +100,10 @@ class Objects(UsesViews, Localizer):
         sure = chances.sum(axis=1) if self.is_sure_of_kind_ else chances.max(axis=1)
         sure = np.maximum(sure, _STRANGER_SHARE * probabilities[:, len(topic_set.names) :].sum(axis=1)) * bool(things)
         rows = np.flatnonzero(scores * sure >= MIN_SCORE)
-        final = (scores * sure)[rows]
-        return Verdicts(rows, np.array(things, np.intp)[chances[rows].argmax(axis=1)], final, final * (1 - final))
+        # A clear object of an unclear class teaches far more than an unclear object does.
+        doubts = scores**2 * (1 - chances.max(axis=1)) + _UNCLEAR_OBJECT_WEIGHT * scores * (1 - scores)
+        topics = np.array(things, np.intp)[chances[rows].argmax(axis=1)]
+        return Verdicts(rows, topics, (scores * sure)[rows], doubts[rows])
 
     def localize(self, analysis: Analysis) -> Localization:
         masks, topic_set = masks_of(analysis), analysis.topic_set
