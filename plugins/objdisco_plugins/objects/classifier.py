@@ -15,7 +15,6 @@ _GAINS, _USUAL_GAIN = np.geomspace(5, 40, 10), 14.0
 _MAX_EXAMPLES, _N_FOLDS = 1500, 4
 _MIN_TYPICALITY, _SOFTNESS = 0.62, 0.04
 _MIN_NEAREST = 0.72
-_N_NEAR = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +40,11 @@ class Examples:
         return self[np.sort(order[np.argsort(ranks, kind="stable")[:_MAX_EXAMPLES]])]
 
 
+def closeness(first: Examples, second: Examples) -> Array:
+    """(n, m) from 0 to 1, as the classifier sees it."""
+    return gaussian_kernel(mixed(first.vectors, _RECIPE), mixed(second.vectors, _RECIPE), _SHARPNESS)
+
+
 def fit_classifier(examples: Examples, n_topics: int) -> dict[str, Array]:
     """The sharpness of its probabilities is chosen on images that it was not fitted on."""
     from scipy.linalg import solve
@@ -52,7 +56,7 @@ def fit_classifier(examples: Examples, n_topics: int) -> dict[str, Array]:
     points, targets = mixed(examples.vectors, _RECIPE), np.eye(len(topics))[labels]
     totals = examples.weights @ targets
     noise = _RIDGE / (examples.weights * np.sqrt(totals.mean() / totals)[labels])  # rare topics count for more
-    gram = gaussian_kernel(points, points, _SHARPNESS).astype(np.float64)
+    gram = closeness(examples, examples).astype(np.float64)
 
     def coefficients(rows: Array) -> Array:
         return np.asarray(
@@ -91,22 +95,3 @@ def classify(classifier: dict[str, Array], vectors: Array, n_topics: int, strang
     probabilities = odds * (known / odds.sum(axis=1))[:, None] @ classifier["topics"]
     probabilities[:, stranger] += 1 - known
     return np.asarray(probabilities)
-
-
-def without_contradicted(discovered: Examples, own: Examples) -> Examples:
-    """Discovery's examples, less those near which the user has said otherwise.
-
-    So a few dogs moved out of the cats take the other dogs with them, and a kind that the user divides dissolves.
-    """
-    theirs = mixed(own.vectors, _RECIPE)
-    for _ in range(3 if len(theirs) else 0):
-        points = mixed(discovered.vectors, _RECIPE)
-        if not len(points):
-            break
-        to_own = gaussian_kernel(points, theirs, _SHARPNESS)
-        fellows = gaussian_kernel(points, points, _SHARPNESS) * (discovered.topics[:, None] == discovered.topics)
-        n_nearer = (fellows > to_own.max(axis=1, keepdims=True)).sum(axis=1)
-        disagrees = own.topics[to_own.argmax(axis=1)] != discovered.topics
-        near = np.minimum(_N_NEAR, np.bincount(discovered.topics)[discovered.topics] / 4)
-        discovered = discovered[~(disagrees & (n_nearer <= near))]
-    return discovered

@@ -24,6 +24,7 @@ MAX_TEACHING_IMAGES = 60
 _N_PROBED = 8
 _SECONDS_PER_VIEW = 1.5
 _LONG_SECONDS = 20
+_SAFE_SIZE = 0.08  # of a tile's side, and less than the tiles' overlap
 _DETAILS = ("cues", "prior", "summaries")
 
 
@@ -81,7 +82,7 @@ class SamSoup(UsesViews, Detector):
         rounds = [self._look_twice(image, window) for window in windows]
         # The first round comes first, so that its candidates keep their numbers whatever the user teaches.
         parts = [(view, *found[turn]) for turn in (0, 1) for view, found in enumerate(rounds)]
-        parts = [(view, masks, rows[~is_cut(masks.boxes[rows], windows[view])]) for view, masks, rows in parts]
+        parts = [(view, masks, rows[_is_well_seen(masks.boxes[rows], view, windows)]) for view, masks, rows in parts]
         return Masks.from_crops(
             (image.height, image.width),
             np.vstack([in_image(masks.boxes[rows], windows[view]) for view, masks, rows in parts]),
@@ -137,6 +138,14 @@ class SamSoup(UsesViews, Detector):
             boxes, votes = in_window(said.boxes, window), self._look(image, window)[1]
             parts.append(moments_of(self.view(image, window), votes, boxes, said.complete))
         return Moments(*(np.sum(sums, axis=0) for sums in zip(*parts, strict=True)))
+
+
+def _is_well_seen(boxes: Array, view: int, windows: list[Box]) -> Array:
+    """A tile gives what it holds whole. The whole view leaves to the tiles what is too small for any seam to cut."""
+    if view or len(windows) == 1:
+        return ~is_cut(boxes, windows[view])
+    overlap = np.array(windows[1][2:]) * _SAFE_SIZE
+    return np.asarray((boxes[:, 2:] - boxes[:, :2] > overlap).any(axis=1))
 
 
 def _each(images: ImageStream) -> Iterator[Analysis]:

@@ -23,13 +23,14 @@ from objdisco import (
     revise_model,
 )
 from objdisco_plugins.deep.features import unit_rows
-from objdisco_plugins.objects.classifier import Examples, without_contradicted
+from objdisco_plugins.objects.classifier import Examples
 from objdisco_plugins.objects.detector import MAX_TEACHING_IMAGES, SamSoup
 from objdisco_plugins.objects.held_out import Accuracy
 from objdisco_plugins.objects.homework import Homework
 from objdisco_plugins.objects.kinds import Kinds, examples_of
 from objdisco_plugins.objects.lesson import ROUND_STRIDE, Guesses, Lesson
 from objdisco_plugins.objects.localizer import MIN_SCORE, N_ANCHORS, Objects, anchor_rows
+from objdisco_plugins.objects.overruling import without_contradicted
 from objdisco_plugins.objects.said import Said
 from objdisco_plugins.objects.scorer import score
 from objdisco_plugins.objects.vectors import Candidates, block, candidates_of, masks_of, owner_of
@@ -192,7 +193,8 @@ class Classroom:
             for index, said in heard.items()
         ]
         own = Examples.joined([earlier[~restated & (earlier.weights >= 1)], *parts])
-        discovered = without_contradicted(earlier[earlier.weights < 1], own)
+        complete = [owner_of(self._seats[index].analysis.image) for index, said in heard.items() if said.complete]
+        discovered = without_contradicted(earlier[earlier.weights < 1], own, np.isin(own.owners, complete))
         stranger = len(topics) - 1 if topics.n_pseudo else model.stranger_
         model.learn(Examples.joined([discovered, own]), len(topics), stranger)
 

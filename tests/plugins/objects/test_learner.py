@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from objdisco_plugins.objects.classifier import Examples, classify, fit_classifier, without_contradicted
+from objdisco_plugins.objects.classifier import Examples, classify, fit_classifier
 from objdisco_plugins.objects.homework import Homework
+from objdisco_plugins.objects.overruling import without_contradicted
 from objdisco_plugins.objects.said import Said
 from objdisco_plugins.objects.scorer import fit_scorer, score
 from objdisco_plugins.objects.vectors import WIDTHS, Candidates, block
@@ -45,8 +46,15 @@ def test_a_stranger_gets_no_known_name():
 
 def test_moving_two_dogs_out_of_the_cats_takes_the_other_dogs_along():
     discovered, own = examples([0] * 40 + [1] * 8, [0] * 48, weight=0.3), examples([1, 1], [1, 1], seed=1)
-    classifier = fit_classifier(Examples.joined([without_contradicted(discovered, own), own]), 3)
+    classifier = fit_classifier(Examples.joined([without_contradicted(discovered, own, np.zeros(2, bool)), own]), 3)
     assert classify(classifier, vectors_of([0, 1] * 10, seed=2), 3, 2).argmax(axis=1).tolist() == [0, 1] * 10
+
+
+@pytest.mark.parametrize(("complete", "left"), [(True, [1]), (False, [0, 1])])
+def test_a_kind_dissolves_once_complete_images_give_it_other_names(complete, left):
+    discovered, own = examples([0, 1, 5] * 20, [0, 0, 1] * 20, weight=0.3), examples([0] * 6, [2] * 6, seed=1)
+    kept = without_contradicted(discovered, own, np.full(6, complete))
+    assert np.unique(kept.topics).tolist() == left
 
 
 def test_thinning_keeps_a_rare_class():

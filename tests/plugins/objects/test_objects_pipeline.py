@@ -93,8 +93,8 @@ def test_a_lesson_spreads_is_saved_and_can_be_taken_back(discovered, chess, tmp_
     lesson.save(tmp_path)
     taught = Pipeline.load(tmp_path, n_jobs=1, cache_dir=discovered.cache_dir)
     detections = taught.predict([other.source])[0].prediction.detections
-    assert [found.score for found in detections] == pytest.approx(
-        np.sort(guesses.score[guesses.image == 2])[::-1], abs=1e-3
+    assert [found.score for found in detections if found.score >= 0.5] == pytest.approx(
+        -np.sort(-guesses.score[own]), abs=1e-3
     )
     assert taught.topic_set.names[detections[0].topic] in ("black", "white")
     assert Pipeline.load(tmp_path, as_fitted=True).topic_set == topics
