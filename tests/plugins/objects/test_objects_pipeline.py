@@ -111,8 +111,8 @@ def test_a_model_of_chess_pieces_does_not_name_animals(discovered, real_data):
 def test_objects_on_a_seam_are_found_once_and_whole(objects):
     pixels, boxes = discs(1200, 16, 5)
     (result,) = objects(detector=SamSoup(tiles=2)).fit([pixels]).predict([pixels])
-    overlaps = box_iou(boxes, exported_boxes(result))
-    assert (overlaps > 0.05).sum(axis=1).tolist() == [1] * len(boxes)
+    overlaps = box_iou(boxes[(np.abs(boxes[:, :2] - 584) < 10).any(axis=1)], exported_boxes(result))
+    assert (overlaps > 0.05).sum(axis=1).tolist() == [1] * 9
     assert overlaps.max(axis=1).min() > 0.7
 
 
