@@ -5,23 +5,34 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from objdisco import Analysis, Array, Figure, Result, subplots, topic_colours
+from objdisco import Analysis, Array, Figure, Result, resize_smooth, subplots, topic_colours
 
 _MAX_DRAWN = 200
 _LONG_SIDE = 256
+_CELL, _GAP = (165, 220), 6
 
 
 def words_figure(examples: Sequence[Result], word_topics: Sequence[Array] | None = None, name: str = "words") -> Figure:
     """`word_topics` gives each example's topic per word; by default the likeliest (eq. 14)."""
-    canvas, axes = subplots(3, len(examples), (2.2, 1.65), solve_layout=False)
-    canvas.subplots_adjust(hspace=0.03)
+    # One sheet for all the panels: Matplotlib takes longer over a pair of axes than over a picture.
+    height, width = _CELL
+    sheet = np.full((3 * height, len(examples) * width, 3), 255, np.uint8)
+    canvas, ((axes,),) = subplots(1, 1, (sheet.shape[1] / 100, sheet.shape[0] / 100 + 0.3), solve_layout=False)
     for column, example in enumerate(examples):
         topics = example.analysis.topics.regions.argmax(axis=1) if word_topics is None else word_topics[column]
-        for panel, picture in zip(axes[:, column], _panels(example.analysis, topics), strict=True):
-            panel.imshow(picture)
-            panel.set_axis_off()
-        axes[0, column].set_title(f"score {example.prediction.score:.2f}", fontsize="medium")
+        for row, picture in enumerate(_panels(example.analysis, topics)):
+            _paste(picture, sheet[row * height : (row + 1) * height, column * width : (column + 1) * width])
+        axes.text((column + 0.5) * width, -6, f"score {example.prediction.score:.2f}", ha="center")
+    axes.imshow(sheet, interpolation="nearest")
+    axes.set_axis_off()
     return Figure(name, canvas)
+
+
+def _paste(picture: Array, cell: Array) -> None:
+    scale = ((np.array(_CELL) - _GAP) / picture.shape[:2]).min()
+    height, width = (max(1, round(side * scale)) for side in picture.shape[:2])
+    top, left = (_CELL[0] - height) // 2, (_CELL[1] - width) // 2
+    cell[top : top + height, left : left + width] = resize_smooth(picture, (height, width))
 
 
 def _panels(analysis: Analysis, topics: Array) -> tuple[Array, Array, Array]:
