@@ -7,6 +7,13 @@ import pytest
 # Tests import these libraries directly too. The tests of the product's own switches take them away again.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", MLFLOW_DISABLE_TELEMETRY="true")
 
+LONG_FILES = {"installing", "sweeps", "tracking", "faults", "cluster", "in_browser", "objects_pipeline", "manual"}
+
+
+def pytest_collection_modifyitems(items):
+    """The long files go first, so that the workers end together."""
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in LONG_FILES)
+
 
 @pytest.fixture(scope="session")
 def real_data():
