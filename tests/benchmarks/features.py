@@ -152,7 +152,7 @@ def measure(table, name):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pipelines", nargs="*", default=["objects", "deep"])
-    parser.add_argument("--collections", nargs="*", default=["24 small", "4 small", "3 phone"])
+    parser.add_argument("--collections", nargs="*", default=["20 small", "4 small", "2 phone"])
     parser.add_argument("--clips", nargs="*", default=["3 s of 360p", "8 s of 1080p"])
     parser.add_argument("--jobs", type=int, default=2, help="how many columns are measured at once")
     options = parser.parse_args()
