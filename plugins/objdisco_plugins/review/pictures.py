@@ -11,7 +11,7 @@ from objdisco import Array, Box, UnreadableImageError, load_image
 from objdisco_plugins.review.session import Session
 
 CROP_SIDE = 224
-_CONTEXT = 1.3
+_CONTEXT, _MOST_CONTEXT, _BLURRY_SIDE = 1.3, 2.2, 90
 _OUTSIDE_BRIGHTNESS = 0.5
 _SMALLEST_DECODE = 1024
 _KEPT_BYTES = 300e6
@@ -49,7 +49,9 @@ class Pictures:
     def crop(self, index: int, box: Box) -> bytes:
         """A square around the box. What lies outside the box is darkened, so that its fit can be judged."""
         image, (x0, y0, x1, y1) = self._session.images[index], box
-        window = max(x1 - x0, y1 - y0, 8) * _CONTEXT
+        # Enlarging a tiny object shows only blur, where its surroundings would tell what it is.
+        side = max(x1 - x0, y1 - y0, 8)
+        window = max(side * _CONTEXT, min(side * _MOST_CONTEXT, _BLURRY_SIDE))
         needed = max(image.width, image.height) * CROP_SIDE * 0.75 / window
         pixels = self.pixels(index, max(_SMALLEST_DECODE, 2 ** math.ceil(math.log2(needed))))
         left, top, zoom = (x0 + x1 - window) / 2, (y0 + y1 - window) / 2, CROP_SIDE / window

@@ -47,7 +47,7 @@ def test_a_crop_shows_its_box_bright_in_the_middle(run):
         crop = np.asarray(Image.open(io.BytesIO(app.client.get("/api/images/0/crop?box=10,10,50,40").content)))
         assert app.client.get("/api/images/0/crop?box=0,0,nan,5").status_code == 422
     rows, columns = np.nonzero(np.abs(crop - np.array(RED)).max(axis=2) < 60)
-    assert [columns.min(), rows.min(), columns.max(), rows.max()] == pytest.approx([26, 47, 197, 176], abs=3)
+    assert [columns.min(), rows.min(), columns.max(), rows.max()] == pytest.approx([61, 74, 162, 149], abs=3)
 
 
 def test_the_command_names_what_is_wrong(run, untouched_run, tmp_path, capsys):

@@ -52,14 +52,12 @@ function describeLearning({ status, problem, changes, accuracy }) {
     return html("span", { class: "cut", title: problem || "Only a run of pipeline=objects learns." }, text);
   }
   if (status === "failed") return html("span", { class: "failed cut", title: problem }, `Learning failed: ${problem}`);
-  const busy = { opening: "Getting ready to learn", learning: "Learning", refining: "Looking for missed objects" }[
-    status
-  ];
+  const busy = { opening: "Getting ready to learn", learning: "Learning", refining: "Searching" }[status];
   const changed = Object.entries(changes ?? {}).filter(([, count]) => count);
   const summary = changed.map(([what, count]) => `${number(count)} ${what}`).join(", ");
   return [
     busy && html("span", { class: "busy" }, `${busy}…`),
-    !busy &&
+    status !== "learning" &&
       changes &&
       (summary
         ? link(`Learned: ${summary}`, "l", href("crops", { pile: "changed" }))

@@ -5,7 +5,7 @@ import { html, put, svg } from "../dom.js";
 
 // Each handle moves these of a box's four coordinates.
 const HANDLES = { nw: [0, 1], n: [1], ne: [2, 1], e: [2], se: [2, 3], s: [3], sw: [0, 3], w: [0] };
-const MOST_LABELS = 40; // more would hide the picture, so each then shows under the pointer
+const MOST_LABELS = 12; // more would hide the picture, so each then shows under the pointer
 const areaOf = ({ box }) => (box[2] - box[0]) * (box[3] - box[1]);
 
 export const upright = ([a, b, c, d]) => [Math.min(a, c), Math.min(b, d), Math.max(a, c), Math.max(b, d)];

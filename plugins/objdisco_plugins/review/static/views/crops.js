@@ -213,7 +213,10 @@ export default function cropsView(parameters) {
     }
     total = answer.total;
     if (start >= total && start) return turnPage(-start);
-    grid.show(answer.objects.slice(0, pageSize), kind === null);
+    const page = answer.objects.slice(0, pageSize);
+    // A stranger stands out best among the crops of its supposed kind.
+    if (order !== "likeness" && pile !== "changed") page.sort((a, b) => a.kind - b.kind);
+    grid.show(page, kind === null);
     grid.tiles[0]?.setAttribute("tabindex", 0);
     put(area, total ? grid.element : whatNext());
     showControls();

@@ -1,6 +1,6 @@
 // Splitting a kind: the server proposes groups, and the user names them.
 
-import { act, get, isUnnamed, kindOf } from "../api.js";
+import { act, get, kindOf } from "../api.js";
 import { CropGrid } from "../crop-grid.js";
 import { button, counted, hints, html, link, notice, percent, put } from "../dom.js";
 import { moveFocus } from "../keys.js";
@@ -67,7 +67,6 @@ export default function splitView(parameters) {
       const name = html("input", {
         type: "text",
         maxlength: 200,
-        value: !place && !isUnnamed(kind) && kind.name,
         placeholder: "Name this group…",
         "aria-label": `Name of group ${place + 1}`,
         oninput: check,
