@@ -65,9 +65,7 @@ def main():
     parser.add_argument("--figure", type=Path)
     arguments = parser.parse_args()
     canvas, [[axes]] = subplots(1, 1, (6.4, 3.4))
-    print(
-        "| Collection | Objects | F1 after naming | F1 within a third as many actions | Actions to F1 0.9 | Actions per object |"
-    )
+    print("| Collection | Objects | F1 after naming | F1 at 1/3 action an object | Actions to F1 0.9 | Per object |")
     print("|---|---|---|---|---|---|")
     for collection in arguments.collections:
         images = labelled_images(collection)
@@ -77,10 +75,8 @@ def main():
         curve = curve_of(run, truth)
         within_budget = [f1 for actions, f1 in curve if 3 * actions <= n_objects][-1]
         needed = next(actions for actions, f1 in curve if f1 >= GOAL)
-        print(
-            f"| `{collection}` | {n_objects:,} | {curve[1][1]:.2f} | {within_budget:.2f} | {needed} | {needed / n_objects:.2f} |",
-            flush=True,
-        )
+        cells = f"{n_objects:,} | {curve[1][1]:.2f} | {within_budget:.2f} | {needed} | {needed / n_objects:.2f}"
+        print(f"| `{collection}` | {cells} |", flush=True)
         axes.plot([actions / n_objects for actions, _ in curve], [f1 for _, f1 in curve], label=collection)
     if arguments.figure:
         axes.axhline(GOAL, color="grey", linestyle=":")
