@@ -9,15 +9,12 @@ _N_NEAR, _N_ROUNDS = 8, 3
 _ENOUGH_IN_COMPLETE, _ENOUGH_IN_ALL = 6, 30
 
 
-def without_contradicted(discovered: Examples, own: Examples, in_complete_image: Array) -> Examples:
-    """Discovery's examples, less the kinds that the user has divided, and those near which the user says otherwise.
+def without_contradicted(discovered: Examples, own: Examples) -> Examples:
+    """Discovery's examples, less those near which the user says otherwise.
 
     So a few dogs that are moved out of the cats take the other dogs with them.
     """
-    if not len(own.topics) or not len(discovered.topics):
-        return discovered
-    discovered = discovered[~np.isin(discovered.topics, _divided_kinds(discovered, own, in_complete_image))]
-    for _ in range(_N_ROUNDS):
+    for _ in range(_N_ROUNDS if len(own.topics) else 0):
         to_own = closeness(discovered, own)
         fellows = closeness(discovered, discovered) * (discovered.topics[:, None] == discovered.topics)
         n_nearer = (fellows > to_own.max(axis=1, keepdims=True)).sum(axis=1)
@@ -27,15 +24,16 @@ def without_contradicted(discovered: Examples, own: Examples, in_complete_image:
     return discovered
 
 
-def _divided_kinds(discovered: Examples, own: Examples, in_complete_image: Array) -> list[int]:
-    """The kinds whose objects the user has only ever given other names. Complete images are a fair sample of a kind.
-    Single crops may be just its exceptions, so they must be many, and go to several classes.
+def divided_kinds(own: Examples, were: Array, in_complete_image: Array) -> list[int]:
+    """The kinds whose objects the user has only ever given other names. `were` has discovery's kind for each example.
+
+    Complete images are a fair sample of a kind. One shoal, or a few single crops, may be just its exceptions.
     """
-    were = discovered.topics[closeness(own, discovered).argmax(axis=1)]
     divided = []
     for kind in np.unique(were).tolist():
-        now = own.topics[were == kind]
-        is_sampled = in_complete_image[were == kind].sum() >= _ENOUGH_IN_COMPLETE
-        if kind not in now and (is_sampled or (len(now) >= _ENOUGH_IN_ALL and len(set(now.tolist())) > 1)):
+        now, sampled = own.topics[were == kind], own.owners[(were == kind) & in_complete_image]
+        has_several_names = len(np.unique(now)) > 1
+        is_sampled = len(sampled) >= _ENOUGH_IN_COMPLETE and (has_several_names or len(np.unique(sampled)) > 1)
+        if kind not in now and (is_sampled or (has_several_names and len(now) >= _ENOUGH_IN_ALL)):
             divided.append(kind)
     return divided

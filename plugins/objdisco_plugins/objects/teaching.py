@@ -30,7 +30,7 @@ from objdisco_plugins.objects.homework import Homework
 from objdisco_plugins.objects.kinds import Kinds, examples_of
 from objdisco_plugins.objects.lesson import ROUND_STRIDE, Guesses, Lesson
 from objdisco_plugins.objects.localizer import MIN_SCORE, N_ANCHORS, Objects, anchor_rows
-from objdisco_plugins.objects.overruling import without_contradicted
+from objdisco_plugins.objects.overruling import divided_kinds, without_contradicted
 from objdisco_plugins.objects.said import Said
 from objdisco_plugins.objects.scorer import score
 from objdisco_plugins.objects.vectors import Candidates, block, candidates_of, masks_of, owner_of
@@ -194,7 +194,9 @@ class Classroom:
         ]
         own = Examples.joined([earlier[~restated & (earlier.weights >= 1)], *parts])
         complete = [owner_of(self._seats[index].analysis.image) for index, said in heard.items() if said.complete]
-        discovered = without_contradicted(earlier[earlier.weights < 1], own, np.isin(own.owners, complete))
+        were = np.array([*first_of_name, -1])[self._model.probabilities(own.vectors).argmax(axis=1)]
+        divided = divided_kinds(own, were, np.isin(own.owners, complete))
+        discovered = without_contradicted(earlier[(earlier.weights < 1) & ~np.isin(earlier.topics, divided)], own)
         stranger = len(topics) - 1 if topics.n_pseudo else model.stranger_
         model.learn(Examples.joined([discovered, own]), len(topics), stranger)
 

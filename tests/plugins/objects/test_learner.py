@@ -5,7 +5,7 @@ import pytest
 
 from objdisco_plugins.objects.classifier import Examples, classify, fit_classifier
 from objdisco_plugins.objects.homework import Homework
-from objdisco_plugins.objects.overruling import without_contradicted
+from objdisco_plugins.objects.overruling import divided_kinds, without_contradicted
 from objdisco_plugins.objects.said import Said
 from objdisco_plugins.objects.scorer import fit_scorer, score
 from objdisco_plugins.objects.vectors import WIDTHS, Candidates, block
@@ -46,15 +46,24 @@ def test_a_stranger_gets_no_known_name():
 
 def test_moving_two_dogs_out_of_the_cats_takes_the_other_dogs_along():
     discovered, own = examples([0] * 40 + [1] * 8, [0] * 48, weight=0.3), examples([1, 1], [1, 1], seed=1)
-    classifier = fit_classifier(Examples.joined([without_contradicted(discovered, own, np.zeros(2, bool)), own]), 3)
+    classifier = fit_classifier(Examples.joined([without_contradicted(discovered, own), own]), 3)
     assert classify(classifier, vectors_of([0, 1] * 10, seed=2), 3, 2).argmax(axis=1).tolist() == [0, 1] * 10
 
 
-@pytest.mark.parametrize(("complete", "left"), [(True, [1]), (False, [0, 1])])
-def test_a_kind_dissolves_once_complete_images_give_it_other_names(complete, left):
-    discovered, own = examples([0, 1, 5] * 20, [0, 0, 1] * 20, weight=0.3), examples([0] * 6, [2] * 6, seed=1)
-    kept = without_contradicted(discovered, own, np.full(6, complete))
-    assert np.unique(kept.topics).tolist() == left
+@pytest.mark.parametrize(
+    ("names", "images", "complete", "divided"),
+    [
+        ([2, 3] * 3, [0] * 6, True, [0]),
+        ([2] * 6, [0, 1] * 3, True, [0]),
+        ([2] * 6, [0] * 6, True, []),
+        ([2, 3, 0] * 2, [0, 1] * 3, True, []),
+        ([2, 3] * 3, [0, 1] * 3, False, []),
+    ],
+    ids=["two new names", "two images", "one shoal", "the old name too", "single crops"],
+)
+def test_a_kind_dissolves_once_a_fair_sample_of_it_has_other_names(names, images, complete, divided):
+    own = Examples(vectors_of([0] * 6), np.array(names), np.array(images), np.ones(6))
+    assert divided_kinds(own, np.zeros(6, int), np.full(6, complete)) == divided
 
 
 def test_thinning_keeps_a_rare_class():
