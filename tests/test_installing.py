@@ -81,8 +81,10 @@ def test_the_example_plugin_is_selected_swept_saved_and_reloaded(python, tmp_pat
 
 def test_an_install_from_a_git_url_runs_the_demo(python, tmp_path):
     repository = tmp_path / "repository"
-    ignored = shutil.ignore_patterns(".git", ".venv", "runs", "tests", ".*_cache", "__pycache__")
-    shutil.copytree(ROOT, repository, ignore=ignored)
+    for folder in "framework", "plugins", "conf":
+        shutil.copytree(ROOT / folder, repository / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for file in "pyproject.toml", "README.md", ".gitignore":
+        shutil.copy(ROOT / file, repository)
     author = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
     for arguments in ["init"], ["add", "."], [*author, "commit", "-m", "Copy"]:
         run("git", *arguments, cwd=repository)

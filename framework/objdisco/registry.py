@@ -173,6 +173,7 @@ def _import_file(file: Path) -> ModuleType:
     if (loaded := sys.modules.get(file.stem)) is not None:
         if Path(getattr(loaded, "__file__", None) or "").resolve() != file.resolve():
             raise ObjdiscoError(f"plugins: a module named '{file.stem}' is already loaded. Rename '{file}'.")
+        cloudpickle.register_pickle_by_value(loaded)  # the program has imported it, but workers may not be able to
         return loaded
     module = sys.modules[file.stem] = importlib.util.module_from_spec(spec)
     try:

@@ -41,8 +41,8 @@ def test_contract(kind, name, tmp_path, request):
     elif kind == "data":
         root = {"root": request.getfixturevalue("real_data") / READERS[name]} if name in READERS else {}
         check_component(cls(**root or {"n_images": 6, "folder": tmp_path}))
-    elif bundle == "soup":
-        parts = small_soup(supervised=kind == "labeller").stages
+    elif bundle == "soup" or name in ("overlap", "taught"):
+        parts = small_soup(supervised=name in ("overlap", "taught")).stages
         check_component(
             cls(**{"long_side": 48} if hasattr(cls, "long_side") else {}),
             "soup",

@@ -4,6 +4,7 @@ import numpy as np
 
 from objdisco import Array
 
+_NEAR_BEST, _MIN_F1_TO_LIFT = 0.9, 0.4
 _MIN_SLOPE = 0.2  # a few examples must never flatten or reverse the ranking
 
 
@@ -25,7 +26,22 @@ def fit_calibration(scores: Array, is_right: Array, cues: Array | None = None) -
         value = (np.logaddexp(0, logits) - is_right * logits).sum() + pull @ change**2 / 2
         return value, inputs.T @ (expit(logits) - is_right) + pull * change
 
-    return np.asarray(minimize(loss, start, jac=True, bounds=[(_MIN_SLOPE, None), *[(None, None)] * (1 + n_cues)]).x)
+    weights = np.asarray(minimize(loss, start, jac=True, bounds=[(_MIN_SLOPE, None), *[(None, None)] * (1 + n_cues)]).x)
+    weights[1] += _lift(inputs @ weights, is_right)
+    return weights
+
+
+def _lift(logits: Array, is_right: Array) -> float:
+    """The least rise of the log odds that brings the F1 at 0.5 close to the best threshold's.
+
+    Where a few images leave half of their objects unlabelled, every object is right a little less than half of the
+    time, and a faithful 0.5 would export nothing.
+    """
+    order = np.argsort(-logits, kind="stable")
+    f1 = 2 * np.cumsum(is_right[order]) / (np.arange(1, len(order) + 1) + is_right.sum())
+    if f1.max(initial=0) < _MIN_F1_TO_LIFT:
+        return 0.0
+    return max(0.0, 1e-3 - float(logits[order][(f1 >= _NEAR_BEST * f1.max()).argmax()]))
 
 
 def calibrated(scores: Array, calibration: Array, cues: Array | None = None) -> Array:

@@ -9,7 +9,19 @@ from typing import Annotated, ClassVar
 import numpy as np
 from msgspec import Meta
 
-from objdisco import Analysis, Array, Box, Detector, FitContext, ImageContext, ImageStream, Masks, Workload, fitted
+from objdisco import (
+    Analysis,
+    Array,
+    Box,
+    Detector,
+    FitContext,
+    ImageContext,
+    ImageStream,
+    Masks,
+    ObjdiscoError,
+    Workload,
+    fitted,
+)
 from objdisco_plugins.objects import scale
 from objdisco_plugins.objects.findings import FirstLook, as_candidates, judged
 from objdisco_plugins.objects.guide import Votes
@@ -22,6 +34,7 @@ from objdisco_plugins.objects.view import UsesViews
 
 MAX_TEACHING_IMAGES = 60
 _N_PROBED = 8
+_BACKBONE_WIDTH = 384
 _SECONDS_PER_VIEW = 1.5
 _LONG_SECONDS = 20
 _SAFE_SIZE = 0.08  # of a tile's side, and less than the tiles' overlap
@@ -53,6 +66,8 @@ class SamSoup(UsesViews, Detector):
 
     def fit(self, images: ImageStream, context: FitContext) -> None:
         super().fit(images, context)
+        if self.checkpoint("backbone").config().get("hidden_size") != _BACKBONE_WIDTH:
+            raise ObjdiscoError(f"The detector '{self.name}' needs DINOv2 small, for which its prior was fitted.")
         self.prior_, self.second_guide_ = read_prior(self.prior), None
         boxed = [
             item for item in _each(images.labelled().sample(MAX_TEACHING_IMAGES)) if item.truth.objects is not None

@@ -8,7 +8,7 @@ import pytest
 from skimage.data import astronaut
 
 from command_line import QUICK, objdisco
-from objdisco import Pipeline, preset
+from objdisco import ObjdiscoError, Pipeline, preset
 from objdisco.base.components import build, defaults_of
 from objdisco.registry import Registry
 from objdisco.testing import awkward_images
@@ -22,6 +22,7 @@ from tiny_vit import write_tiny_vit
 from toy_scenes import scenes, scores, small_soup
 
 REGISTRY = Registry()
+OF_OBJECTS = "sam_soup", "appearance", "kinds"  # they need the real networks, or each other
 SMALL = {"long_side": 64, "size": 64, "n_points": 80, "n_textons": 8, "n_gradient_words": 8, "n_atoms": 40}
 SMALL |= {"n_topics": 3, "n_starts": 1, "n_patches": 96}
 
@@ -29,8 +30,10 @@ SMALL |= {"n_topics": 3, "n_starts": 1, "n_patches": 96}
 @pytest.fixture(scope="module")
 def small(tmp_path_factory):
     """Builds a small component, with a tiny network in place of any that would be downloaded."""
-    settings = SMALL | dict.fromkeys(
-        ("backbone", "figure_backbone"), str(write_tiny_vit(tmp_path_factory.mktemp("vit")))
+    settings = (
+        SMALL
+        | {"needs_saliency": False}
+        | dict.fromkeys(("backbone", "figure_backbone"), str(write_tiny_vit(tmp_path_factory.mktemp("vit"))))
     )
 
     def component(kind, name):
@@ -45,9 +48,10 @@ def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
-@pytest.mark.parametrize("detector", REGISTRY.names("detector"))
+@pytest.mark.parametrize("detector", [name for name in REGISTRY.names("detector") if name not in OF_OBJECTS])
 @pytest.mark.parametrize(
-    ("kind", "name"), [(kind, name) for kind in ("descriptor", "model") for name in REGISTRY.names(kind)]
+    ("kind", "name"),
+    [(kind, name) for kind in ("descriptor", "model") for name in REGISTRY.names(kind) if name not in OF_OBJECTS],
 )
 def test_every_detector_with_every_descriptor_and_model(detector, kind, name, small, cache):
     parts = {"detector": small("detector", detector), "descriptor": small("descriptor", "textons")}
@@ -57,6 +61,21 @@ def test_every_detector_with_every_descriptor_and_model(detector, kind, name, sm
     assert len(np.unique(result.analysis.document.words)) > 1
     assert result.prediction.label_map.shape == (64, 96)
     assert result.prediction.label_map.any()
+
+
+def test_the_masks_of_objects_can_be_a_soup(small):
+    photos = [astronaut()[top : top + 256 : 4, :384:4] for top in (0, 100)]
+    detector = REGISTRY.get("detector", "sam_soup")()
+    (result,) = (
+        small_soup(False, detector=detector, descriptor=small("descriptor", "textons")).fit(photos).predict(photos[:1])
+    )
+    assert len(np.unique(result.analysis.document.words)) > 1
+    assert result.prediction.label_map.any()
+
+
+def test_the_masks_of_objects_refuse_a_backbone_that_their_prior_does_not_suit(small):
+    with pytest.raises(ObjdiscoError, match="needs DINOv2 small"):
+        small_soup(False, detector=small("detector", "sam_soup")).fit([astronaut()])
 
 
 @pytest.mark.parametrize("model", [Lda, Ctm])
