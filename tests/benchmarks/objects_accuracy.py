@@ -88,7 +88,7 @@ class Bench:
         show("whiteflies", self.unlabelled("whiteflies", ["named"]), ("named/ap50", "named/f1", "kinds", "tiles"))
         show("whiteflies, taught", self.scores(self.field("whiteflies"), ["taught"], "whiteflies", True), TAUGHT_KEYS)
 
-    def taught(self, amounts=("five boxes", 2, 5, 10, 20, 40)):
+    def taught(self, amounts=("five boxes", 2, 5, 10, 40)):
         for amount in self.options.amounts or amounts:
             rows = []
             for name in FIELD:
