@@ -171,11 +171,10 @@ def _duration(n_images: int, tiles: int, n_workers: int) -> str | None:
     seconds = n_images * (tiles**2 + (tiles > 1)) * _SECONDS_PER_VIEW / n_workers
     if seconds < _LONG_SECONDS:
         return None
-    amount, unit = (
-        (seconds / 3600, "hours")
-        if seconds > 7200
-        else (seconds / 60, "minutes")
-        if seconds > 90
-        else (round(seconds, -1), "seconds")
-    )
+    if seconds > 7200:
+        amount, unit = seconds / 3600, "hours"
+    elif seconds > 90:
+        amount, unit = seconds / 60, "minutes"
+    else:
+        amount, unit = round(seconds, -1), "seconds"
     return f"Looking at {n_images} images takes about {amount:.0f} {unit}, unless they are in the cache."

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from objdisco import (
+    DEFAULT_MIN_SCORE,
     Analysis,
     Array,
     FitContext,
@@ -35,7 +36,7 @@ N_ANCHORS = 3000
 _MAX_ANCHOR_IMAGES = 100
 _STRANGER_SHARE = 0.45
 _UNCLEAR_OBJECT_WEIGHT = 0.1
-_MIN_MAIN_SCORE, _MIN_PAINTED_SCORE = 0.1, 0.5
+_MIN_MAIN_SCORE = 0.1
 
 
 class Verdicts(NamedTuple):
@@ -141,7 +142,7 @@ class Objects(UsesViews, Localizer):
 def _painted(masks: Masks, verdicts: Verdicts, shape: tuple[int, int]) -> Array:
     labels = np.full(shape, -1, np.int16)
     for index in np.argsort(verdicts.scores):
-        if verdicts.scores[index] >= _MIN_PAINTED_SCORE:
+        if verdicts.scores[index] >= DEFAULT_MIN_SCORE:
             mask, (x, y) = masks.window_mask(verdicts.rows[index], shape)
             labels[y : y + mask.shape[0], x : x + mask.shape[1]][mask] = verdicts.topics[index]
     return labels
